@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Stubs from a newer grpcio-tools refuse the protobuf that Python 3.9 gets.
+STUB_TOOLS := grpcio-tools==1.71.0
+
+.PHONY: demo test test-slow test-all lint stubs check-stubs screenshots
+
+demo: .venv/.run
+	$(BIN)/perftui demo
+
+test: .venv/.test
+	$(BIN)/pytest -n 3 -m "not slow"
+
+test-slow: .venv/.test
+	$(BIN)/pytest -n 2 -m slow
+
+test-all: test test-slow
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+stubs: .venv-stubs/.ready
+	scripts/stubs.sh .venv-stubs/bin/python write
+
+check-stubs: .venv-stubs/.ready
+	scripts/stubs.sh .venv-stubs/bin/python check
+
+screenshots: .venv/.run
+	$(BIN)/python scripts/screenshots.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[test,$*]"
+	touch $@
+
+.venv-stubs/.ready:
+	$(PYTHON) -m venv .venv-stubs
+	.venv-stubs/bin/python -m pip install --quiet $(STUB_TOOLS)
+	touch $@

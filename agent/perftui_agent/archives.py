@@ -1,0 +1,108 @@
+"""Blobs: archives that are named by their SHA-256."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from perftui_agent.workspace import remove
+
+
+def blob_path(folder: Path, digest: str) -> Path:
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise ValueError(f"{digest!r} is not a SHA-256 digest")
+    return folder / digest
+
+
+class IncomingBlob:
+    """Appears under its name only when it is whole."""
+
+    def __init__(self, folder: Path, digest: str) -> None:
+        self.digest = digest
+        self._path = blob_path(folder, digest)
+        descriptor, name = tempfile.mkstemp(dir=folder, prefix=".draft-")
+        self._draft = Path(name)
+        self._file = os.fdopen(descriptor, "wb", buffering=0)
+        self._hash = hashlib.sha256()
+
+    def write(self, data: bytes) -> None:
+        self._hash.update(data)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    def commit(self) -> None:
+        if self._hash.hexdigest() != self.digest:
+            raise ValueError(f"blob {self.digest[:12]} arrived damaged")
+        os.fsync(self._file.fileno())
+        self._draft.replace(self._path)
+        self.discard()
+
+    def discard(self) -> None:
+        self._file.close()
+        self._draft.unlink(missing_ok=True)
+
+
+def unpack(archive: Path, folder: Path, deletions: Iterable[str] = ()) -> None:
+    """Lay an archive over a folder. Nothing is written outside it, also not through a link."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in deletions:
+        _delete(folder, name)
+    made = {folder}
+    with tarfile.open(archive, "r|gz") as members:
+        for member in members:
+            target = _within(folder, member.name)
+            _make_folder(target if member.isdir() else target.parent, made)
+            if member.isdir():
+                continue
+            if target in made:
+                raise ValueError(f"the archive has both a file and a folder called {member.name}")
+            remove(target)
+            if member.issym():
+                target.symlink_to(member.linkname)
+            elif member.isfile():
+                _write(members, member, target)
+
+
+def _write(members: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:
+    source = members.extractfile(member)
+    assert source is not None
+    mode = 0o777 if member.mode & 0o100 else 0o666
+    with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        shutil.copyfileobj(source, file)
+
+
+def _within(folder: Path, name: str) -> Path:
+    target = folder / name
+    if name.startswith("/") or ".." in name.split("/") or target == folder:
+        raise ValueError(f"the archive names a path outside its folder: {name}")
+    return target
+
+
+def _make_folder(path: Path, made: set[Path]) -> None:
+    if path in made:
+        return
+    _make_folder(path.parent, made)
+    if path.is_symlink() or not path.is_dir():
+        remove(path)
+        path.mkdir()
+    made.add(path)
+
+
+def _delete(folder: Path, name: str) -> None:
+    target = _within(folder, name)
+    parents = [parent for parent in target.parents if folder in parent.parents]
+    if any(parent.is_symlink() for parent in parents):
+        return
+    remove(target)
+    # Python would import a folder that is left empty as a namespace package.
+    for parent in parents:
+        if not parent.is_dir() or any(parent.iterdir()):
+            break
+        parent.rmdir()

@@ -1,0 +1,200 @@
+"""Joins stdin and stdout to an agent's socket, after installing and starting the agent if need be.
+
+The controller sends this file's text to a bare Python, so it stands alone and uses only the standard library.
+Until the socket is joined, both sides speak JSON lines; those from here start with `MARKER`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import io
+import json
+import os
+import platform
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import sysconfig
+import tarfile
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+MARKER = "PERFTUI-BRIDGE "
+_LAUNCHER = "import sys; sys.path[:0] = sys.argv[2:]; from perftui_agent.main import main; main()"
+_START_SECONDS = 120.0
+
+
+class BridgeError(Exception):
+    pass
+
+
+def socket_path(owner: str) -> Path:
+    """Short enough for a Unix socket, wherever its owner lies, in a folder that only this user can enter."""
+    folder = Path(f"/tmp/perftui-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise BridgeError(f"{folder} is not a private folder of this user; remove it")
+    return folder / f"{hashlib.sha256(os.fsencode(owner)).hexdigest()[:24]}.sock"
+
+
+def interpreter() -> dict[str, str]:
+    """All that decides which wheels run here."""
+    return {
+        "implementation": sys.implementation.name,
+        "python": "{}.{}".format(*sys.version_info),
+        "abi": str(sysconfig.get_config_var("SOABI")),
+        "system": sys.platform,
+        "machine": platform.machine(),
+        "libc": "-".join(platform.libc_ver()).strip("-"),
+    }
+
+
+def main() -> None:
+    try:
+        connection = _reach_agent()
+    except BridgeError as error:
+        _say(error=str(error))
+    except OSError as error:
+        _say(error=f"can't use {error.filename or 'its folder'}: {error.strerror}; check the host's workdir")
+    else:
+        threading.Thread(target=_pump_in, args=(connection,), daemon=True).start()
+        with contextlib.suppress(OSError):
+            while data := connection.recv(2**18):
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+    os._exit(0)
+
+
+def _say(**message: object) -> None:
+    # On a line of its own, whatever the login shell printed before.
+    sys.stdout.buffer.write(f"\n{MARKER}{json.dumps(message)}\n".encode())
+    sys.stdout.buffer.flush()
+
+
+def _hear() -> Any:
+    line = sys.stdin.buffer.readline()
+    if not line:
+        os._exit(0)
+    return json.loads(line)
+
+
+def _reach_agent() -> socket.socket:
+    request = _hear()
+    shared = Path(request["workdir"]).expanduser().absolute()
+    runtimes, workspace = shared / "runtime", shared / "runs" / request["run"] / request["folder"]
+    for folder in (runtimes, shared / "runs", workspace):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _say(interpreter=interpreter(), installed=os.listdir(runtimes))
+    runtime = _hear()
+    for name, size in runtime["sent"]:
+        _install(sys.stdin.buffer.read(size), runtimes / name)
+    address = socket_path(str(workspace))
+    if request["wipe"] or _running_agent(workspace)[1] not in (None, runtime["release"]):
+        _stop_agent(workspace)
+    connection = _connect(address)
+    started = connection is None
+    if connection is None:
+        _stop_agent(workspace, patience=3.0)  # One may be on its way out.
+        workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings = {
+            **request,
+            "workspace": str(workspace),
+            "shared": str(shared),
+            "socket": str(address),
+            "release": runtime["release"],
+        }
+        connection = _start_agent(settings, [str(runtimes / path) for path in runtime["paths"]])
+    _say(started=started)
+    return connection
+
+
+def _install(archive: bytes, target: Path) -> None:
+    draft = Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
+    try:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as members:
+            members.extraction_filter = getattr(tarfile, "data_filter", None)
+            members.extractall(draft)
+        draft.rename(target)
+    except OSError:
+        if not target.exists():  # Otherwise another instance on this machine was quicker.
+            raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _running_agent(workspace: Path) -> tuple[int | None, str | None]:
+    """The process id and release of the agent that holds the workspace's lock."""
+    try:
+        with (workspace / "lock").open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                pid, release = lock.read().split()
+                return int(pid), release
+    except (FileNotFoundError, ValueError):
+        pass
+    return None, None
+
+
+def _stop_agent(workspace: Path, patience: float = 0.0) -> None:
+    for signal_number, seconds in ((0, patience), (signal.SIGTERM, 5.0), (signal.SIGKILL, 10.0)):
+        deadline = time.monotonic() + seconds
+        if (pid := _running_agent(workspace)[0]) is None:
+            return
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal_number)
+        while _running_agent(workspace)[0] and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _start_agent(settings: dict[str, Any], paths: list[str]) -> socket.socket:
+    log = Path(settings["workspace"], "agent.log")
+    with log.open("wb") as output:
+        agent = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _LAUNCHER, json.dumps(settings), *paths],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    deadline = time.monotonic() + _START_SECONDS
+    while agent.poll() is None and time.monotonic() < deadline:
+        if connection := _connect(Path(settings["socket"])):
+            return connection
+        time.sleep(0.01)
+    agent.kill()
+    cause = log.read_text(errors="replace").strip().rpartition("\n")[2] or "it did not answer"
+    cure = "; install libstdc++ there" if "libstdc++" in cause else f"; see {log} there"
+    raise BridgeError(f"the agent did not start: {cause}{cure}")
+
+
+def _connect(address: Path) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(str(address))
+    except OSError:
+        connection.close()
+        return None
+    return connection
+
+
+def _pump_in(connection: socket.socket) -> None:
+    assert isinstance(sys.stdin.buffer, io.BufferedReader)
+    with contextlib.suppress(OSError):
+        while data := sys.stdin.buffer.read1(2**18):
+            connection.sendall(data)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

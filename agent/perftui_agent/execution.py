@@ -1,0 +1,166 @@
+"""Running one task."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import signal
+import tarfile
+import time
+import zlib
+from collections.abc import Mapping, Set
+from pathlib import Path
+from typing import Any
+
+from perftui_agent import archives, processes
+from perftui_agent.output import LiveLog, Transcript
+from perftui_agent.stubs.agent_pb2 import Step, Task
+from perftui_agent.workspace import Workspace, remove
+
+MAX_COLLECTED_BYTES = 64 * 2**20
+_CLEAN_UP_SECONDS = 30.0
+_BRIEF_LOG, _FULL_LOG = 2**14, 2**21
+
+
+class Execution:
+    """`run` blocks its thread; `supervise` and `halt` come from another."""
+
+    def __init__(self, task: Task, workspace: Workspace, log: LiveLog, env: Mapping[str, str]) -> None:
+        self.task = task
+        self.started = time.time()
+        self.halted = False
+        self._workspace = workspace
+        self._log = log
+        self._env = {**env, **task.env}
+        self._transcript = Transcript(log)
+        self._steps: list[dict[str, Any]] = []
+        self._outcome, self._detail = "ok", ""
+        self._watched: tuple[int, Step, float] | None = None
+        self._leaders: list[int] = []
+
+    def run(self, kept_sessions: Set[int]) -> dict[str, Any]:
+        began = time.perf_counter()
+        self._log.add([f"── {self.task.title}"])
+        files: dict[str, str] = {}
+        try:
+            self._lay_out()
+            for step in self.task.steps:
+                if step.always or (self._outcome == "ok" and not self.halted):
+                    self._run_step(step)
+            files = self._collect()
+        except (ValueError, EOFError, tarfile.TarError, zlib.error) as error:
+            self._fail("failed", str(error))
+        finally:
+            if self.halted or not self.task.keep_processes:
+                for leader in self._leaders:
+                    processes.kill_group(leader)
+                processes.end_descendants(kept_sessions)
+        if self._detail:
+            self._log.add([f"── {self._log.mask(self._detail)}"])
+        brief = self.task.timed and self._outcome == "ok"
+        return {
+            **bare_result(self.task, self._outcome, self._log.mask(self._detail)),
+            "started": self.started,
+            "seconds": time.perf_counter() - began,
+            "steps": self._steps,
+            "files": files,
+            "log": self._transcript.text(_BRIEF_LOG if brief else _FULL_LOG),
+        }
+
+    @property
+    def completed(self) -> bool:
+        return self._outcome == "ok" and len(self._steps) == len(self.task.steps)
+
+    def supervise(self) -> None:
+        """Pass on new output, and enforce the running step's limits."""
+        self._transcript.poll()
+        if (watched := self._watched) is None:
+            return
+        leader, step, began = watched
+        limit = min(step.timeout, _CLEAN_UP_SECONDS) if self.halted else step.timeout
+        if self.halted and not step.always:
+            processes.kill_group(leader)
+        elif limit and time.perf_counter() - began > limit:
+            self._fail("timeout", f"{step.name} was stopped after {limit:g} s")
+            processes.kill_group(leader)
+        elif step.stdout and _size(Path(step.stdout)) > MAX_COLLECTED_BYTES:
+            self._fail("failed", f"{step.name} printed more than 64 MiB; send its log to stderr")
+            processes.kill_group(leader)
+
+    def halt(self) -> None:
+        self.halted = True
+        self.supervise()
+
+    def _lay_out(self) -> None:
+        for path in (*self.task.clear, *self.task.collect.values()):
+            remove(self._workspace.inside(path))
+        for layer in self.task.inputs:
+            blob = archives.blob_path(self._workspace.blobs, layer.digest)
+            archives.unpack(blob, self._workspace.inside(layer.folder), layer.remove)
+
+    def _run_step(self, step: Step) -> None:
+        # What a `before` hook started has to outlive this step, for the `after` hook to stop it.
+        earlier_sessions = processes.live_sessions()
+        log_file = self._workspace.work / "step.log"
+        # A new file, as a daemon from an earlier step may still write to the old one.
+        log_file.unlink(missing_ok=True)
+        stdout_file = self._workspace.inside(step.stdout) if step.stdout else None
+        with contextlib.ExitStack() as files:
+            stderr = files.enter_context(log_file.open("ab"))
+            stdout = files.enter_context(stdout_file.open("wb")) if stdout_file else stderr
+            self._transcript.follow(log_file, stdout_file)
+            env = {**self._env, **step.env}
+            began = time.perf_counter()
+            try:
+                child = processes.Child(list(step.argv), step.cwd, env, stdout, stderr)
+            except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+                self._fail("failed", f"{step.name} can't start: {error.filename}: {error.strerror}")
+                return
+            self._watched = (child.pid, step, began)
+            usage = child.wait(began)
+            self._watched = None
+        self._leaders.append(child.pid)
+        self._steps.append({"name": step.name, **usage._asdict()})
+        if usage.exit_code:
+            processes.end_descendants(earlier_sessions)
+            self._fail("failed", f"{step.name} {_describe_exit(usage.exit_code)}")
+        self._transcript.poll(final=True)
+
+    def _collect(self) -> dict[str, str]:
+        files = {}
+        for name, path in self.task.collect.items():
+            file = self._workspace.inside(path)
+            if _size(file) > MAX_COLLECTED_BYTES:
+                self._fail("failed", f"its {name} is larger than 64 MiB; make it report fewer values")
+            elif file.is_file():
+                files[name] = self._log.mask(file.read_bytes().decode(errors="replace"))
+        return files
+
+    def _fail(self, outcome: str, detail: str) -> None:
+        """The first cause stands."""
+        if self._outcome == "ok":
+            self._outcome, self._detail = outcome, detail
+
+
+def bare_result(task: Task, outcome: str, detail: str) -> dict[str, Any]:
+    return {
+        "task": task.id,
+        "about": json.loads(task.about or "null"),
+        "outcome": outcome,
+        "detail": detail,
+        "started": time.time(),
+        "seconds": 0.0,
+    }
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _describe_exit(code: int) -> str:
+    if code > 0:
+        return f"exited with code {code}"
+    return f"was ended by signal {-code} ({signal.strsignal(-code)})"

@@ -1,0 +1,78 @@
+"""The agent's process, as the bridge starts it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import fcntl
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+from perftui_agent import MAX_MESSAGE_BYTES, processes
+from perftui_agent.workspace import Workspace, remove
+
+_SERVER_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.max_ping_strikes", 0),
+]
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    workspace = Workspace(Path(settings["workspace"]), Path(settings["shared"]))
+    with (workspace.folder / "lock").open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock.truncate(0)
+        lock.write(f"{os.getpid()} {settings['release']}")
+        lock.flush()
+        processes.end_marked(str(workspace.folder))
+        processes.adopt_orphans()
+        if settings["wipe"]:
+            remove(workspace.work)
+        # The thread that times a command must not wait long for the interpreter.
+        sys.setswitchinterval(0.0002)
+        if asyncio.run(_serve(workspace, settings)):
+            remove(workspace.folder)
+            with contextlib.suppress(OSError):  # Another instance of the run may still be there.
+                workspace.folder.parent.rmdir()
+
+
+def _command_environment(workspace: Workspace) -> dict[str, str]:
+    # A fixed locale keeps decimal commas out; the ceiling keeps git from finding an unrelated repository.
+    locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    kept = {name: value for name, value in os.environ.items() if name.startswith(("GIT_SSL", "GIT_SSH"))}
+    return {**inherited, **kept, "LC_ALL": locale, "GIT_CEILING_DIRECTORIES": str(workspace.work)}
+
+
+async def _serve(workspace: Workspace, settings: dict[str, Any]) -> bool:
+    """Returns whether to delete the workspace."""
+    env = _command_environment(workspace)
+    os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", GRPC_VERBOSITY="NONE")
+    import grpc
+
+    from perftui_agent.service import Service
+    from perftui_agent.stubs.agent_pb2_grpc import add_AgentServicer_to_server
+
+    service = Service(workspace, settings["instance"], env)
+    server = grpc.aio.server(options=_SERVER_OPTIONS)
+    add_AgentServicer_to_server(service, server)
+    server.add_insecure_port(f"unix:{settings['socket']}")
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGTERM, service.exiting.set)
+    service.worker.start()
+    await server.start()
+    supervision = asyncio.ensure_future(service.supervise(settings["lease"]))
+    await service.exiting.wait()
+    await loop.run_in_executor(None, service.worker.stop)
+    supervision.cancel()
+    await server.stop(0.2)
+    return service.wipe

@@ -1,0 +1,126 @@
+"""Starting commands, and ending all that they start."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence, Set
+from pathlib import Path
+from typing import IO, NamedTuple
+
+MARK = "PERFTUI_AGENT"
+"""In the environment of every command, so that an agent can find what its predecessor left running."""
+_PR_SET_CHILD_SUBREAPER = 36
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Usage(NamedTuple):
+    exit_code: int
+    wall: float
+    cpu: float
+    peak_memory: int
+
+
+class Child:
+    def __init__(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], stdout: IO[bytes], stderr: IO[bytes]
+    ) -> None:
+        self._process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        self.pid = self._process.pid
+
+    def wait(self, started: float) -> Usage:
+        """`started` is by `time.perf_counter`. Adopted orphans are reaped on the way."""
+        pid = 0
+        while pid != self.pid:
+            pid, status, usage = os.wait4(-1, 0)
+        wall = time.perf_counter() - started
+        self._process.returncode = code = os.waitstatus_to_exitcode(status)
+        return Usage(code, wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT)
+
+
+def adopt_orphans() -> None:
+    """A daemon that a benchmark starts then stays in the agent's process tree."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def live_sessions() -> set[int]:
+    """The sessions of the agent's descendants."""
+    return set(_descendants(frozenset()).values()) if _reap() else set()
+
+
+def end_descendants(spared_sessions: Set[int]) -> None:
+    """Call this only from the thread that waits for children."""
+    deadline = time.monotonic() + 5
+    while _reap() and time.monotonic() < deadline:
+        if not [pid for pid in _descendants(spared_sessions) if _kill(pid)]:
+            return
+        time.sleep(0.002)
+
+
+def end_marked(mark: str) -> None:
+    entry = f"{MARK}={mark}".encode()
+    for _ in range(100):
+        marked = [pid for pid, environ in _read_all("environ") if entry in environ.split(b"\0")]
+        if not [pid for pid in marked if _kill(pid)]:
+            return
+        time.sleep(0.01)
+
+
+def _reap() -> bool:
+    """Whether any child is left. Mostly none is, and /proc need not be read."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _descendants(spared_sessions: Set[int]) -> dict[int, int]:
+    """The session of each."""
+    children: dict[int, list[tuple[int, int]]] = {}
+    for pid, status in _read_all("stat"):
+        fields = status.rpartition(b")")[2].split()
+        if len(fields) > 3 and int(fields[3]) not in spared_sessions:
+            children.setdefault(int(fields[1]), []).append((pid, int(fields[3])))
+    found = list(children.pop(os.getpid(), ()))
+    for pid, _ in found:
+        found.extend(children.pop(pid, ()))
+    return dict(found)
+
+
+def _read_all(name: str) -> Iterator[tuple[int, bytes]]:
+    for entry in os.listdir("/proc") if os.path.isdir("/proc") else ():
+        if entry.isdigit() and int(entry) != os.getpid():
+            try:
+                content = Path("/proc", entry, name).read_bytes()
+            except OSError:
+                continue
+            yield int(entry), content
+
+
+def _kill(pid: int) -> bool:
+    try:
+        os.kill(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

@@ -1,0 +1,186 @@
+"""The agent's side of proto/agent.proto."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sys
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+import grpc
+
+from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, processes
+from perftui_agent.archives import IncomingBlob
+from perftui_agent.facts import machine_facts
+from perftui_agent.ledger import Ledger
+from perftui_agent.stubs import agent_pb2 as pb
+from perftui_agent.stubs.agent_pb2_grpc import AgentServicer
+from perftui_agent.worker import Worker
+from perftui_agent.workspace import Workspace, write_atomically
+
+_REPORT_BYTES = 4 * 2**20
+_SUPERVISE_SECONDS = 0.25
+_CHUNK_TIMEOUT = 30.0
+
+
+class Service(AgentServicer):
+    def __init__(self, workspace: Workspace, instance: str, env: dict[str, str]) -> None:
+        self.exiting = asyncio.Event()
+        self.wipe = False
+        self._workspace = workspace
+        self._workspace_id = workspace.prepare()
+        self._env = {**env, processes.MARK: str(workspace.folder), "PERFTUI_INSTANCE": instance}
+        self._ledger = Ledger(workspace, instance)
+        self._loop = asyncio.get_running_loop()
+        self._news = asyncio.Event()
+        self._stream: object = None
+        self._alone_since = time.monotonic()
+        self._epoch_file = workspace.folder / "epoch"
+        self._epoch = int(self._epoch_file.read_text()) if self._epoch_file.exists() else 0
+        self.worker = Worker(workspace, self._ledger, self._announce)
+        self.worker.env = self._env
+
+    async def supervise(self, lease: float) -> None:
+        """Watch over the running task, and leave when idle and alone for a whole lease."""
+        while True:
+            await asyncio.sleep(_SUPERVISE_SECONDS)
+            if (execution := self.worker.execution) is not None:
+                execution.supervise()
+            if self.worker.log:
+                self._news.set()
+            idle_since = self.worker.idle_since
+            if idle_since and not self._stream and time.monotonic() - max(idle_since, self._alone_since) > lease:
+                self.exiting.set()
+
+    async def Hello(self, request: pb.Greeting, context: Any) -> pb.Introduction:
+        await self._admit(context)
+        self.worker.log.hide(request.secrets.values())
+        self.worker.env = {**self._env, **request.secrets}
+        self.worker.trouble = ""
+        return pb.Introduction(
+            protocol=PROTOCOL,
+            time=time.time(),
+            workspace_id=self._workspace_id,
+            workspace=str(self._workspace.work),
+            cache=str(self._workspace.cache),
+            python=sys.executable,
+            facts=machine_facts(),
+        )
+
+    async def Watch(self, request: pb.WatchOptions, context: Any) -> AsyncIterator[pb.Report]:
+        await self._admit(context)
+        self._stream = stream = object()
+        self.worker.attended = True
+        sent: set[str] = set()
+        try:
+            while self._stream is stream:
+                self._news.clear()
+                yield self._report(sent)
+                await asyncio.sleep(request.interval)
+                with contextlib.suppress(asyncio.TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), max(HEARTBEAT_SECONDS - request.interval, 0.01))
+                await self._admit(context)
+        finally:
+            if self._stream is stream:
+                self._stream, self._alone_since = None, time.monotonic()
+                self.worker.attended = False
+                self.worker.wake()
+
+    async def SetQueue(self, request: pb.Queue, context: Any) -> pb.Digests:
+        await self._admit(context)
+        return pb.Digests(digests=self.worker.set_queue(request.order, request.tasks))
+
+    async def PutBlobs(self, chunks: AsyncIterator[pb.Chunk], context: Any) -> pb.Nothing:
+        await self._admit(context)
+        with self.worker.transfer():
+            while self.worker.is_measuring:
+                await asyncio.sleep(0.02)
+            try:
+                await self._receive(chunks)
+            except OSError as error:
+                problem = f"can't write to {self._workspace.blobs}: {error.strerror}"
+                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, problem)
+            except (ValueError, asyncio.TimeoutError) as error:
+                await context.abort(grpc.StatusCode.UNAVAILABLE, str(error) or "a transfer stalled")
+        return pb.Nothing()
+
+    async def Settle(self, request: pb.Settlement, context: Any) -> pb.Nothing:
+        await self._admit(context)
+        self._ledger.settle(request.tasks)
+        if request.slots:
+            self.worker.uploader.slots.extend(request.slots)
+            self.worker.wake()
+        return pb.Nothing()
+
+    async def Halt(self, request: pb.Nothing, context: Any) -> pb.Halted:
+        await self._admit(context)
+        await self._loop.run_in_executor(None, self.worker.halt)
+        return pb.Halted(tasks=self._ledger.unsettled())
+
+    async def Exit(self, request: pb.Farewell, context: Any) -> pb.Nothing:
+        await self._admit(context)
+        await self._loop.run_in_executor(None, self.worker.stop)
+        self.wipe = request.wipe and not self._ledger.unsettled()
+        self.exiting.set()
+        return pb.Nothing()
+
+    def _announce(self) -> None:
+        if not self._news.is_set():
+            self._loop.call_soon_threadsafe(self._news.set)
+
+    async def _admit(self, context: Any) -> None:
+        epoch = int(dict(context.invocation_metadata()).get(EPOCH_KEY, 0))
+        if epoch < self._epoch:
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "a newer coordinator has taken over")
+        if epoch > self._epoch:
+            self._epoch = epoch
+            with contextlib.suppress(OSError):  # On a full disk, results must still be fetched.
+                write_atomically(self._epoch_file, b"%d" % epoch)
+
+    def _report(self, sent: set[str]) -> pb.Report:
+        """`sent` holds the tasks and objects that this stream has told of."""
+        execution, attempts = self.worker.execution, self.worker.uploader.attempts
+        unsettled = self._ledger.unsettled()
+        sent.intersection_update([*unsettled, *(attempt.object for attempt in attempts)])
+        results = self._ledger.read((task for task in unsettled if task not in sent), _REPORT_BYTES)
+        sent.update(results)
+        unsent = set(unsettled) - sent
+        if unsent:
+            self._news.set()
+        uploads = [each for each in attempts if each.object not in sent and unsent.isdisjoint(each.tasks)]
+        sent.update(upload.object for upload in uploads)
+        report = pb.Report(
+            time=time.time(),
+            results=results.values(),
+            log=self.worker.log.take(),
+            uploads=uploads,
+            upload_slots=len(self.worker.uploader.slots),
+            load=os.getloadavg()[0],
+            trouble=self.worker.trouble,
+        )
+        if execution is not None:
+            task = execution.task
+            report.running.CopyFrom(pb.Running(task=task.id, about=task.about, started=execution.started))
+        return report
+
+    async def _receive(self, chunks: AsyncIterator[pb.Chunk]) -> None:
+        blob = None
+        stream = chunks.__aiter__()
+        try:
+            while True:
+                try:
+                    chunk = await asyncio.wait_for(stream.__anext__(), _CHUNK_TIMEOUT)
+                except StopAsyncIteration:
+                    return
+                blob = blob or IncomingBlob(self._workspace.blobs, chunk.digest)
+                blob.write(chunk.data)
+                if chunk.last:
+                    await self._loop.run_in_executor(None, blob.commit)
+                    blob = None
+                    self.worker.wake()
+        finally:
+            if blob is not None:
+                blob.discard()

@@ -1,0 +1,229 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Nothing(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Greeting(_message.Message):
+    __slots__ = ("secrets",)
+    class SecretsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    secrets: _containers.ScalarMap[str, str]
+    def __init__(self, secrets: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Introduction(_message.Message):
+    __slots__ = ("protocol", "time", "workspace_id", "workspace", "cache", "python", "facts")
+    class FactsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    WORKSPACE_ID_FIELD_NUMBER: _ClassVar[int]
+    WORKSPACE_FIELD_NUMBER: _ClassVar[int]
+    CACHE_FIELD_NUMBER: _ClassVar[int]
+    PYTHON_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    protocol: int
+    time: float
+    workspace_id: str
+    workspace: str
+    cache: str
+    python: str
+    facts: _containers.ScalarMap[str, str]
+    def __init__(self, protocol: _Optional[int] = ..., time: _Optional[float] = ..., workspace_id: _Optional[str] = ..., workspace: _Optional[str] = ..., cache: _Optional[str] = ..., python: _Optional[str] = ..., facts: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Step(_message.Message):
+    __slots__ = ("name", "argv", "cwd", "env", "timeout", "stdout", "always")
+    class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ARGV_FIELD_NUMBER: _ClassVar[int]
+    CWD_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    STDOUT_FIELD_NUMBER: _ClassVar[int]
+    ALWAYS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    argv: _containers.RepeatedScalarFieldContainer[str]
+    cwd: str
+    env: _containers.ScalarMap[str, str]
+    timeout: float
+    stdout: str
+    always: bool
+    def __init__(self, name: _Optional[str] = ..., argv: _Optional[_Iterable[str]] = ..., cwd: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., timeout: _Optional[float] = ..., stdout: _Optional[str] = ..., always: bool = ...) -> None: ...
+
+class Input(_message.Message):
+    __slots__ = ("digest", "folder", "remove")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    folder: str
+    remove: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Task(_message.Message):
+    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes")
+    class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class CollectEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    ABOUT_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_FIELD_NUMBER: _ClassVar[int]
+    LISTED_IN_FIELD_NUMBER: _ClassVar[int]
+    LISTED_AS_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    COLLECT_FIELD_NUMBER: _ClassVar[int]
+    TIMED_FIELD_NUMBER: _ClassVar[int]
+    KEEP_PROCESSES_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    title: str
+    about: str
+    needs: _containers.RepeatedScalarFieldContainer[str]
+    listed_in: str
+    listed_as: str
+    clear: _containers.RepeatedScalarFieldContainer[str]
+    inputs: _containers.RepeatedCompositeFieldContainer[Input]
+    env: _containers.ScalarMap[str, str]
+    steps: _containers.RepeatedCompositeFieldContainer[Step]
+    collect: _containers.ScalarMap[str, str]
+    timed: bool
+    keep_processes: bool
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ...) -> None: ...
+
+class Queue(_message.Message):
+    __slots__ = ("order", "tasks")
+    ORDER_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    order: _containers.RepeatedScalarFieldContainer[str]
+    tasks: _containers.RepeatedCompositeFieldContainer[Task]
+    def __init__(self, order: _Optional[_Iterable[str]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ...) -> None: ...
+
+class Digests(_message.Message):
+    __slots__ = ("digests",)
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    digests: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digests: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Chunk(_message.Message):
+    __slots__ = ("digest", "data", "last")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    data: bytes
+    last: bool
+    def __init__(self, digest: _Optional[str] = ..., data: _Optional[bytes] = ..., last: bool = ...) -> None: ...
+
+class WatchOptions(_message.Message):
+    __slots__ = ("interval",)
+    INTERVAL_FIELD_NUMBER: _ClassVar[int]
+    interval: float
+    def __init__(self, interval: _Optional[float] = ...) -> None: ...
+
+class Running(_message.Message):
+    __slots__ = ("task", "about", "started")
+    TASK_FIELD_NUMBER: _ClassVar[int]
+    ABOUT_FIELD_NUMBER: _ClassVar[int]
+    STARTED_FIELD_NUMBER: _ClassVar[int]
+    task: str
+    about: str
+    started: float
+    def __init__(self, task: _Optional[str] = ..., about: _Optional[str] = ..., started: _Optional[float] = ...) -> None: ...
+
+class Upload(_message.Message):
+    __slots__ = ("object", "tasks", "size", "md5", "error")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    MD5_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    object: str
+    tasks: _containers.RepeatedScalarFieldContainer[str]
+    size: int
+    md5: str
+    error: str
+    def __init__(self, object: _Optional[str] = ..., tasks: _Optional[_Iterable[str]] = ..., size: _Optional[int] = ..., md5: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
+
+class Report(_message.Message):
+    __slots__ = ("time", "results", "running", "log", "uploads", "upload_slots", "load", "trouble")
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
+    LOG_FIELD_NUMBER: _ClassVar[int]
+    UPLOADS_FIELD_NUMBER: _ClassVar[int]
+    UPLOAD_SLOTS_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    TROUBLE_FIELD_NUMBER: _ClassVar[int]
+    time: float
+    results: _containers.RepeatedScalarFieldContainer[bytes]
+    running: Running
+    log: _containers.RepeatedScalarFieldContainer[str]
+    uploads: _containers.RepeatedCompositeFieldContainer[Upload]
+    upload_slots: int
+    load: float
+    trouble: str
+    def __init__(self, time: _Optional[float] = ..., results: _Optional[_Iterable[bytes]] = ..., running: _Optional[_Union[Running, _Mapping]] = ..., log: _Optional[_Iterable[str]] = ..., uploads: _Optional[_Iterable[_Union[Upload, _Mapping]]] = ..., upload_slots: _Optional[int] = ..., load: _Optional[float] = ..., trouble: _Optional[str] = ...) -> None: ...
+
+class UploadSlot(_message.Message):
+    __slots__ = ("object", "url")
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    URL_FIELD_NUMBER: _ClassVar[int]
+    object: str
+    url: str
+    def __init__(self, object: _Optional[str] = ..., url: _Optional[str] = ...) -> None: ...
+
+class Settlement(_message.Message):
+    __slots__ = ("tasks", "slots")
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    SLOTS_FIELD_NUMBER: _ClassVar[int]
+    tasks: _containers.RepeatedScalarFieldContainer[str]
+    slots: _containers.RepeatedCompositeFieldContainer[UploadSlot]
+    def __init__(self, tasks: _Optional[_Iterable[str]] = ..., slots: _Optional[_Iterable[_Union[UploadSlot, _Mapping]]] = ...) -> None: ...
+
+class Halted(_message.Message):
+    __slots__ = ("tasks",)
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    tasks: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tasks: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Farewell(_message.Message):
+    __slots__ = ("wipe",)
+    WIPE_FIELD_NUMBER: _ClassVar[int]
+    wipe: bool
+    def __init__(self, wipe: bool = ...) -> None: ...

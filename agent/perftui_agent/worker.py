@@ -1,0 +1,169 @@
+"""The thread that works through the queue, one task at a time."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from perftui_agent import processes
+from perftui_agent.archives import blob_path
+from perftui_agent.execution import Execution, bare_result
+from perftui_agent.ledger import Ledger
+from perftui_agent.output import LiveLog
+from perftui_agent.stubs.agent_pb2 import Task
+from perftui_agent.uploads import Uploader
+from perftui_agent.workspace import Workspace
+
+
+class Worker:
+    def __init__(self, workspace: Workspace, ledger: Ledger, on_change: Callable[[], None]) -> None:
+        self.log = LiveLog()
+        self.uploader = Uploader(ledger)
+        self.env: dict[str, str] = {}
+        self.execution: Execution | None = None
+        self.attended = False
+        self.trouble = ""
+        self.idle_since: float | None = time.monotonic()
+        self._workspace = workspace
+        self._ledger = ledger
+        self._on_change = on_change
+        self._changed = threading.Condition()
+        self._queue: collections.deque[Task] = collections.deque()
+        self._transfers = 0
+        self._stopping = False
+        self._kept_sessions: set[int] = set()
+        self._listings: dict[str, tuple[tuple[str, ...], set[str]]] = {}
+        self._thread = threading.Thread(target=self._work, name="worker", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def set_queue(self, order: Sequence[str], tasks: Iterable[Task]) -> list[str]:
+        """Returns the blobs that the queue needs and the instance lacks, the most urgent first."""
+        with self._changed:
+            known = {task.id: task for task in itertools.chain(self._queue, tasks)}
+            running = self.execution.task.id if self.execution and not self.execution.halted else None
+            wanted = (name for name in order if name != running and name not in self._ledger.outcomes)
+            self._queue = collections.deque(known[name] for name in wanted if name in known)
+            needed = dict.fromkeys(layer.digest for task in self._queue for layer in task.inputs)
+            self._changed.notify_all()
+        return [digest for digest in needed if not self._has_blob(digest)]
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def halt(self) -> None:
+        """Blocks until the running task has ended."""
+        with self._changed:
+            self._queue.clear()
+            if (execution := self.execution) is not None:
+                execution.halt()
+                self._changed.wait_for(lambda: self.execution is not execution)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self.halt()
+        self.wake()
+        self._thread.join()
+
+    @contextlib.contextmanager
+    def transfer(self) -> Iterator[None]:
+        """No timed task starts inside this. One may still be running: see `is_measuring`."""
+        with self._changed:
+            self._transfers += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._transfers -= 1
+                self._changed.notify_all()
+
+    @property
+    def is_measuring(self) -> bool:
+        execution = self.execution
+        return execution is not None and execution.task.timed
+
+    def _work(self) -> None:
+        while not self._stopping:
+            try:
+                self._step()
+            except OSError as error:
+                place = error.filename or self._workspace.folder
+                self._give_up(f"can't write or read {place}: {error.strerror}")
+            except Exception as error:
+                self._give_up(f"the agent failed: {error!r}")
+        processes.end_descendants(frozenset())
+
+    def _give_up(self, trouble: str) -> None:
+        with self._changed:
+            self.trouble = self.log.mask(trouble)
+            self._queue.clear()
+            self.execution = None
+            self._changed.notify_all()
+        self._on_change()
+
+    def _step(self) -> None:
+        if self.uploader.upload_if_due(not self._queue, self.attended):
+            self._on_change()
+        with self._changed:
+            task = self._take_next()
+            if task is None:
+                self.idle_since = self.idle_since or time.monotonic()
+                self._changed.wait(1.0)
+                return
+            self.idle_since = None
+            if not (excuse := self._reason_to_skip(task)):
+                self.execution = execution = Execution(task, self._workspace, self.log, self.env)
+        self._on_change()
+        result = bare_result(task, "skipped", excuse) if excuse else execution.run(self._kept_sessions)
+        if task.keep_processes:
+            self._kept_sessions = processes.live_sessions()
+        # A task that was through before the halt reached it still counts.
+        if excuse or not execution.halted or execution.completed:
+            self._ledger.record(result)
+        with self._changed:
+            self.execution = None
+            self._changed.notify_all()
+        self._on_change()
+
+    def _take_next(self) -> Task | None:
+        """In order, while a coordinator can send what the first task lacks; alone, whatever can run."""
+        while self._queue and self._queue[0].id in self._ledger.outcomes:
+            self._queue.popleft()
+        for place, task in enumerate(itertools.islice(self._queue, 1 if self.attended else None)):
+            if task.id not in self._ledger.outcomes and self._can_start(task):
+                del self._queue[place]
+                return task
+        return None
+
+    def _can_start(self, task: Task) -> bool:
+        return (
+            not (task.timed and self._transfers)
+            and all(need in self._ledger.outcomes for need in task.needs)
+            and all(self._has_blob(layer.digest) for layer in task.inputs)
+        )
+
+    def _has_blob(self, digest: str) -> bool:
+        return blob_path(self._workspace.blobs, digest).exists()
+
+    def _reason_to_skip(self, task: Task) -> str:
+        if any(self._ledger.outcomes.get(need) != "ok" for need in task.needs):
+            return "a task that it needs failed"
+        if task.listed_in and task.listed_as not in self._listing(task):
+            return "this version does not list it"
+        return ""
+
+    def _listing(self, task: Task) -> set[str]:
+        made_by, names = self._listings.get(task.listed_in, (None, set()))
+        if made_by != tuple(task.needs):
+            text = self._workspace.inside(task.listed_in).read_bytes().decode("utf-8-sig", errors="replace")
+            names = {line.strip() for line in self.log.mask(text).splitlines()}
+            if len(self._listings) >= 64:
+                self._listings.clear()
+            self._listings[task.listed_in] = (tuple(task.needs), names)
+        return names

@@ -1,0 +1,67 @@
+"""The folders of one agent: its own, and those that it shares with other runs on the machine."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+from pathlib import Path
+
+
+class Workspace:
+    def __init__(self, folder: Path, shared: Path) -> None:
+        self.folder = folder
+        self.work = folder / "work"
+        self.results = folder / "results"
+        """Outside `work`, so that a wipe never costs a result."""
+        self.blobs = shared / "blobs"
+        self.cache = shared / "cache"
+
+    def prepare(self) -> str:
+        """Make what is missing, and return an id that lasts as long as the builds do."""
+        for folder in (self.work, self.results, self.blobs, self.cache):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        marker = self.work / "id"
+        if not marker.exists():
+            write_atomically(marker, secrets.token_hex(4).encode())
+        return marker.read_text()
+
+    def inside(self, path: str) -> Path:
+        """A path that a task may fill or delete."""
+        resolved = Path(os.path.normpath(self.work / path))
+        if self.work not in resolved.parents:
+            raise ValueError(f"{path} lies outside the workspace")
+        return resolved
+
+
+def write_atomically(path: Path, data: bytes, durably: bool = True) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a tree, even one that a build made read-only, as Go does."""
+    if path.is_symlink() or not path.is_dir():
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(stat.S_IRWXU)
+        for parent, folders, _ in os.walk(path):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(stat.S_IRWXU)
+        shutil.rmtree(path)

@@ -1,0 +1,1 @@
+"""perftui.toml, as one validated model."""

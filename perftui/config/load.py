@@ -1,0 +1,101 @@
+"""Reading a config file, and turning what is wrong with it into one clear message."""
+
+import codecs
+import tomllib
+import typing
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from perftui.config.schema import Config
+from perftui.model.errors import UsageError
+from perftui.model.text import suggestion
+
+MAX_CONFIG_BYTES = 4 * 2**20
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def load_config(path: Path, overrides: Mapping[str, object] | None = None) -> Config:
+    """`overrides` maps dotted keys, such as `measure.seed`, to values that replace the file's."""
+    document = _read_toml(path)
+    for dotted, value in (overrides or {}).items():
+        table, key = dotted.split(".")
+        if isinstance(document.setdefault(table, {}), dict):
+            document[table][key] = value
+    try:
+        return validate(Config, document, folder=path.absolute().parent)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
+
+
+def validate(model: type[Model], data: object, *, table: str = "", folder: Path = Path()) -> Model:
+    try:
+        return model.model_validate(data, context={"folder": folder})
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise UsageError(_explain(model, first, table)) from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_CONFIG_BYTES + 1)
+    except FileNotFoundError as error:
+        raise UsageError(
+            f"There is no config at {path}. Write one (`perftui run --help` shows an example), "
+            "or try `perftui demo`."
+        ) from error
+    except OSError as error:
+        raise UsageError(f"Can't read {path}: {error.strerror}. Give the path of a perftui.toml.") from error
+    if len(raw) > MAX_CONFIG_BYTES:
+        raise UsageError(f"{path} is larger than 4 MiB, so it can't be a config. Check the path.")
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text (see byte {error.start}). Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Mend that line.") from error
+
+
+def _explain(model: type[BaseModel], problem: ErrorDetails, table: str) -> str:
+    location = [part for part in problem["loc"] if part != "[key]"]
+    key = (table + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location)).lstrip(".")
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"unknown key '{key}'. {_nearest_key(model, location)}"
+        case "missing":
+            return f"'{key}' is missing. Add it; `perftui run --help` shows an example."
+        case "value_error":
+            return f"{key}: {problem['ctx']['error']}."
+        case "model_type" | "dict_type":
+            return f"{key} should be a table, not {problem['input']!r}."
+        case _:
+            rule = problem["msg"].removeprefix("Input ").replace("a valid ", "of type ")
+            return f"{key} {rule[0].lower()}{rule[1:]}, not {problem['input']!r}."
+
+
+def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
+    section = model
+    for part in location[:-1]:
+        if isinstance(part, str):
+            section = _model_in(section.model_fields[part].annotation) or section
+    word = str(location[-1])
+    advice = suggestion(word, section.model_fields)
+    for table, field in model.model_fields.items():
+        other = _model_in(field.annotation)
+        if other and word in other.model_fields and not advice.startswith("Did"):
+            return f"It belongs under [{table}]."
+    return advice
+
+
+def _model_in(annotation: object) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)

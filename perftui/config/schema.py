@@ -1,0 +1,143 @@
+"""The tables of perftui.toml; docs/config.md describes each key."""
+
+import re
+from collections import Counter
+from typing import Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from perftui.config.values import Duration, LocalPath, Section, Text, Variable, resolve_path
+
+_ADDRESS = re.compile(r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^\]]+)\]|(?P<host>[^:@]+))(?::(?P<port>\d+))?")
+
+
+class Project(Section):
+    name: Text | None = None
+    repo: LocalPath = Field(default=".", validate_default=True)
+
+
+class Versions(Section):
+    range: Text | None = None
+    step: int = Field(default=1, ge=1)
+    tags: Text | None = None
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _true_means_all(cls, value: object) -> object:
+        return ("*" if value else None) if isinstance(value, bool) else value
+
+
+class Build(Section):
+    command: Text | None = None
+    timeout: Duration = 3600.0
+
+
+class Measure(Section):
+    strategy: Text = "rmit"
+    rounds: int = Field(default=5, ge=1, le=10_000)
+    seed: int | None = Field(default=None, ge=0, lt=2**63)
+    timeout: Duration = 600.0
+    before: Text | None = None
+    after: Text | None = None
+
+
+class Host(Section):
+    name: Text
+    host: Text
+    port: int | None = Field(default=None, ge=1, le=65535)
+    user: Text | None = None
+    key: LocalPath | None = None
+    known_hosts: LocalPath | None = None
+    jump: Text | None = None
+    workdir: Text = "~/.cache/perftui"
+    python: Text = "python3"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            address = _ADDRESS.fullmatch(value)
+            if address is None:
+                raise ValueError(f"'{value}' is not a host; write it like 'bench-1' or 'me@bench-1:2222'")
+            port = int(address["port"]) if address["port"] else None
+            value = {"host": address["v6"] or address["host"], "port": port, "user": address["user"]}
+        if not isinstance(value, dict):
+            return value
+        if "host" in value:
+            suffix = f":{value['port']}" if value.get("port") else ""
+            return {"name": f"{value['host']}{suffix}", **value}
+        return {"host": value["name"], **value} if "name" in value else value
+
+    @field_validator("name", "host")
+    @classmethod
+    def _one_word(cls, value: str) -> str:
+        if not value.isprintable() or re.search(r"[\s/]|^-", value):
+            raise ValueError(f"{value!r} must be one word, without '/' or a leading '-'")
+        return value
+
+
+class Fleet(Section):
+    local: int | None = Field(default=None, ge=0, le=1000)
+    hosts: list[Host] = Field(default_factory=list)
+    setup: Text | None = None
+    ssh_config: LocalPath | None = None
+    connect_timeout: Duration = 20.0
+    grace: Duration = 60.0
+
+    @property
+    def local_names(self) -> list[str]:
+        default = 0 if self.hosts else 1
+        return [f"local-{number + 1}" for number in range(default if self.local is None else self.local)]
+
+    @property
+    def names(self) -> list[str]:
+        return self.local_names + [host.name for host in self.hosts]
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if not self.names:
+            raise ValueError("it has no instance; set fleet.local to 1 or more, or list fleet.hosts")
+        name, times = Counter(self.names).most_common(1)[0]
+        if times > 1:
+            raise ValueError(f"{times} instances are called '{name}'; give each of fleet.hosts its own name")
+        return self
+
+
+class Env(Section):
+    set: dict[Variable, str] = Field(default_factory=dict)
+    secret: list[Variable] = Field(default_factory=list)
+
+
+class Store(Section):
+    url: Text | None = None
+    credentials: LocalPath | None = None
+    endpoint: Text | None = None
+
+    @field_validator("url")
+    @classmethod
+    def _resolve_folder(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value is None or re.match(r"gs://[^/]+", value):
+            return value
+        folder = value.removeprefix("file://")
+        if "://" in folder:
+            raise ValueError(f"'{value}' is not a store; give a folder or gs://bucket/prefix")
+        return resolve_path(folder, info)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _check_endpoint(cls, value: str | None) -> str | None:
+        if value is not None and not re.match(r"https?://[^/]+", value):
+            raise ValueError(f"'{value}' is not a URL; write it like 'http://127.0.0.1:4443'")
+        return value
+
+
+class Config(Section):
+    project: Project = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    versions: Versions = Field(default_factory=Versions)
+    build: Build = Field(default_factory=Build)
+    harness: dict[str, Any]
+    """Checked by the harness that it names."""
+    measure: Measure = Field(default_factory=Measure)
+    fleet: Fleet = Field(default_factory=Fleet)
+    env: Env = Field(default_factory=Env)
+    store: Store = Field(default_factory=Store)

@@ -1,0 +1,75 @@
+"""The kinds of value that settings take."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
+_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d)\s*"
+
+
+class Section(BaseModel):
+    """A table of the config. Unknown keys and values of the wrong type are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+def parse_duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", value.strip()):
+        raise ValueError(f"'{value}' is not a duration; write it like '90s', '10m' or '1h30m'")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, value))
+
+
+def resolve_path(value: str, info: ValidationInfo) -> str:
+    folder = Path((info.context or {}).get("folder", "."))
+    return os.path.abspath(folder / os.path.expanduser(value))
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _check_pattern(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"'{value}' is not a regular expression ({error})") from error
+    return value
+
+
+def _check_text(value: str) -> str:
+    if not value.strip():
+        raise ValueError("it is empty; give it a value or remove the key")
+    if "\0" in value:
+        raise ValueError("it holds a NUL character; remove that")
+    return value
+
+
+def _check_variable(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII):
+        raise ValueError(f"'{value}' can't name an environment variable; use letters, digits and _")
+    return value
+
+
+def _check_inner_path(value: str) -> str:
+    if value.startswith("/") or ".." in value.split("/"):
+        raise ValueError(f"'{value}' leaves the project; give a path inside it, without '..'")
+    return value
+
+
+Text = Annotated[str, AfterValidator(_check_text)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
+LocalPath = Annotated[Text, AfterValidator(resolve_path)]
+"""On the controller, and relative to the config file."""
+InnerPath = Annotated[Text, AfterValidator(_check_inner_path)]
+"""In a version's checkout, and relative to the project's folder."""
+Patterns = Annotated[list[Annotated[str, AfterValidator(_check_pattern)]], BeforeValidator(_as_list)]
+Variable = Annotated[str, AfterValidator(_check_variable)]

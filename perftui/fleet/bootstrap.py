@@ -1,0 +1,99 @@
+"""The controller's half of the talk with the bridge, which ends with a pipe to a running agent."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from perftui.fleet.connector import Connector, Pipes
+from perftui.fleet.runtime import RuntimeCache, agent_release, own_paths, packages_for
+from perftui.model.errors import InstanceError
+from perftui.model.text import one_line
+from perftui.store.records import safe_name
+from perftui_agent import bridge
+
+LEASE_SECONDS = 1800.0
+"""How long an agent with nothing to do waits for a coordinator. Its results stay on disk."""
+_ANSWER_SECONDS = 150.0
+_TOO_OLD = "perftui-python-too-old"
+# One line without quotes or `!`, so that every login shell and every Python takes it.
+_LOADER = (
+    "import sys;sys.version_info<(3,9) and sys.exit(sys.argv[1]);sys.path=list(filter(None,sys.path));"
+    "s=sys.stdin.buffer;exec(s.read(int(s.readline())))"
+)
+
+
+class Launch(NamedTuple):
+    run: str
+    instance: str
+    wipe: bool = False
+    """Start a new agent in an empty workspace. Results that the old one still held are kept."""
+
+
+def bridge_command(connector: Connector) -> list[str]:
+    return [connector.python, "-E", "-S", "-c", _LOADER, _TOO_OLD]
+
+
+async def start_agent(
+    pipes: Pipes, connector: Connector, launch: Launch, runtimes: RuntimeCache, note: Callable[[str], None]
+) -> bool:
+    """Returns whether the agent is a new process."""
+    source = Path(bridge.__file__).read_bytes()
+    request = {
+        "workdir": connector.workdir,
+        "run": launch.run,
+        "instance": launch.instance,
+        "folder": safe_name(launch.instance),
+        "wipe": launch.wipe,
+        "lease": LEASE_SECONDS,
+    }
+    await _send(pipes, b"%d\n" % len(source) + source + _line(request))
+    found = await _receive(pipes, connector)
+    packages = [] if connector.is_controller else packages_for(found["interpreter"])
+    missing = [package for package in packages if package.name not in found["installed"]]
+    if missing:
+        note("installing the agent")
+    archives = {package.name: await runtimes.archive(package) for package in missing}
+    runtime = {
+        "release": agent_release(),
+        "paths": [package.name for package in packages] or own_paths(),
+        "sent": [(name, len(archive)) for name, archive in archives.items()],
+    }
+    await _send(pipes, _line(runtime), *archives.values())
+    return bool((await _receive(pipes, connector))["started"])
+
+
+def _line(message: object) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+async def _send(pipes: Pipes, *parts: bytes) -> None:
+    try:
+        for part in parts:
+            for start in range(0, len(part), 2**20):
+                pipes.stdin.write(part[start : start + 2**20])
+                await asyncio.wait_for(pipes.stdin.drain(), _ANSWER_SECONDS)
+    except TimeoutError as error:
+        raise InstanceError("the connection stalled while installing the agent", passing=True) from error
+    except OSError:
+        return  # The command has ended, and its output says why.
+
+
+async def _receive(pipes: Pipes, connector: Connector) -> Any:
+    last_words = ""
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            while line := (await pipes.stdout.readline()).decode(errors="replace"):
+                if not line.startswith(bridge.MARKER):
+                    last_words = one_line(line)[:200] or last_words
+                elif "error" in (message := json.loads(line.removeprefix(bridge.MARKER))):
+                    raise InstanceError(one_line(message["error"]))
+                else:
+                    return message
+    except TimeoutError as error:
+        raise InstanceError(f"{connector.python} did not answer; check the login scripts there") from error
+    if not last_words:
+        raise InstanceError("the connection closed while the agent was starting", passing=True)
+    cause = "is older than 3.9" if last_words == _TOO_OLD else f"does not run ({last_words})"
+    raise InstanceError(f"{connector.python} {cause}. Set the host's `python` to a Python 3.9 or later")

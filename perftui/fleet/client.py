@@ -1,0 +1,159 @@
+"""A gRPC client for one agent, over a connector's pipes."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import grpc
+
+from perftui.fleet.bootstrap import Launch, bridge_command, start_agent
+from perftui.fleet.connector import Connector, Pipes, Reader, Writer
+from perftui.fleet.runtime import RuntimeCache
+from perftui.model.errors import InstanceError, SupersededError
+from perftui_agent import EPOCH_KEY, MAX_MESSAGE_BYTES
+from perftui_agent.bridge import socket_path
+from perftui_agent.stubs import agent_pb2 as pb
+from perftui_agent.stubs.agent_pb2_grpc import AgentStub
+
+SILENCE_SECONDS = 12.0
+"""An agent that says nothing for this long counts as cut off."""
+_CALL_SECONDS = 90.0
+_CHUNK_BYTES = 2**19
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.default_authority", "localhost"),
+    ("grpc.enable_http_proxy", 0),
+)
+
+
+class AgentClient:
+    """Every failure is an `InstanceError`, or a `SupersededError` if a newer coordinator has the agent."""
+
+    def __init__(self, channel: grpc.aio.Channel, epoch: int, is_new: bool) -> None:
+        self.is_new = is_new
+        self.heard_at = asyncio.get_running_loop().time()
+        self._stub = AgentStub(channel)
+        self._metadata = ((EPOCH_KEY, str(epoch)),)
+
+    async def hello(self, secret_values: Mapping[str, str]) -> pb.Introduction:
+        with _explained():
+            call = self._stub.Hello(
+                pb.Greeting(secrets=secret_values), metadata=self._metadata, timeout=SILENCE_SECONDS
+            )
+            introduction: pb.Introduction = await call
+        return introduction
+
+    async def watch(self, interval: float) -> AsyncIterator[pb.Report]:
+        call = self._stub.Watch(pb.WatchOptions(interval=interval), metadata=self._metadata)
+        with _explained():
+            async for report in call:
+                yield report
+        raise InstanceError("the agent ended its reports", passing=True)
+
+    async def await_silence(self) -> None:
+        """Raises once no byte has come for a while, so a large report on a slow line is no silence."""
+        loop = asyncio.get_running_loop()
+        while loop.time() - self.heard_at < SILENCE_SECONDS:
+            await asyncio.sleep(1.0)
+        raise InstanceError(f"no answer for {SILENCE_SECONDS:g} s", passing=True)
+
+    async def set_queue(self, order: Iterable[str], tasks: Iterable[pb.Task]) -> list[str]:
+        with _explained():
+            missing = await self._stub.SetQueue(pb.Queue(order=order, tasks=tasks), metadata=self._metadata)
+        return list(missing.digests)
+
+    async def put_blobs(self, paths: Sequence[Path]) -> None:
+        with _explained():
+            await self._stub.PutBlobs(_chunks(paths), metadata=self._metadata)
+
+    async def settle(self, tasks: Iterable[str], slots: Iterable[pb.UploadSlot] = ()) -> None:
+        with _explained():
+            await self._stub.Settle(pb.Settlement(tasks=tasks, slots=slots), metadata=self._metadata)
+
+    async def halt(self) -> list[str]:
+        with _explained():
+            halted = await self._stub.Halt(pb.Nothing(), metadata=self._metadata, timeout=_CALL_SECONDS)
+        return list(halted.tasks)
+
+    async def exit(self, wipe: bool) -> None:
+        with _explained():
+            await self._stub.Exit(pb.Farewell(wipe=wipe), metadata=self._metadata, timeout=_CALL_SECONDS)
+
+
+@contextlib.asynccontextmanager
+async def open_agent(
+    connector: Connector, launch: Launch, epoch: int, runtimes: RuntimeCache, note: Callable[[str], None]
+) -> AsyncIterator[AgentClient]:
+    async with connector.run(bridge_command(connector)) as pipes:
+        is_new = await start_agent(pipes, connector, launch, runtimes, note)
+        address = socket_path(secrets.token_hex())
+        channel = grpc.aio.insecure_channel(f"unix:{address}", options=CHANNEL_OPTIONS)
+        client = AgentClient(channel, epoch, is_new)
+        async with _relayed(address, pipes, client), channel:
+            yield client
+
+
+@contextlib.asynccontextmanager
+async def _relayed(address: Path, pipes: Pipes, client: AgentClient) -> AsyncIterator[None]:
+    """gRPC wants a socket, so one connection to `address` is joined to the pipes."""
+    loop = asyncio.get_running_loop()
+    pumps: list[asyncio.Task[None]] = []
+
+    def heard() -> None:
+        client.heard_at = loop.time()
+
+    def join(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        server.close()
+        address.unlink(missing_ok=True)
+        pumps.append(loop.create_task(_pump(reader, pipes.stdin, lambda: None)))
+        pumps.append(loop.create_task(_pump(pipes.stdout, writer, heard)))
+        for pump in pumps:
+            pump.add_done_callback(lambda _: writer.close())
+
+    server = await asyncio.start_unix_server(join, address)
+    try:
+        yield
+    finally:
+        server.close()
+        address.unlink(missing_ok=True)
+        for pump in pumps:
+            pump.cancel()
+        await asyncio.gather(*pumps, return_exceptions=True)
+
+
+async def _pump(source: Reader, sink: Writer, on_data: Callable[[], None]) -> None:
+    while data := await source.read(2**18):
+        on_data()
+        sink.write(data)
+        await sink.drain()
+
+
+async def _chunks(paths: Sequence[Path]) -> AsyncIterator[pb.Chunk]:
+    for path in paths:
+        with path.open("rb") as file:
+            while data := file.read(_CHUNK_BYTES):
+                yield pb.Chunk(digest=path.name, data=data)
+        yield pb.Chunk(digest=path.name, last=True)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except grpc.aio.AioRpcError as error:
+        match error.code():
+            case grpc.StatusCode.FAILED_PRECONDITION:
+                raise SupersededError from error
+            case grpc.StatusCode.RESOURCE_EXHAUSTED:
+                raise InstanceError(f"{error.details()}. Free some space there, then retry") from error
+            case grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise InstanceError("the agent does not answer", passing=True) from error
+            case grpc.StatusCode.UNKNOWN if "Unexpected" in (error.details() or ""):
+                raise InstanceError(f"the agent failed: {error.details()}") from error
+            case _:
+                raise InstanceError("the connection to the agent broke", passing=True) from error
+    except asyncio.InvalidStateError as error:  # How grpc.aio reports a write to a call that has ended.
+        raise InstanceError("the connection to the agent broke", passing=True) from error

@@ -1,0 +1,1 @@
+"""One parser per result format. Pure."""

@@ -1,0 +1,25 @@
+"""Parameters are part of a benchmark's name: `Parse.large[mode=fast,size=10]`."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import unquote
+
+_RESERVED = re.compile(r"[%,=\[\]\x00-\x1f]")
+
+
+def with_params(name: str, params: Mapping[str, object]) -> str:
+    pairs = ",".join(f"{_escape(key)}={_escape(str(value))}" for key, value in sorted(params.items()))
+    return f"{name}[{pairs}]" if pairs else name
+
+
+def split_params(benchmark: str) -> tuple[str, dict[str, str]]:
+    """The inverse of `with_params`. Other brackets, such as pytest's, stay in the name."""
+    match = re.fullmatch(r"(.+)\[([^,=\[\]]+=[^,=\[\]]*(?:,[^,=\[\]]+=[^,=\[\]]*)*)\]", benchmark)
+    if match is None:
+        return benchmark, {}
+    pairs = (pair.partition("=") for pair in match[2].split(","))
+    return match[1], {unquote(key): unquote(value) for key, _, value in pairs}
+
+
+def _escape(text: str) -> str:
+    return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", text)

@@ -1,0 +1,1 @@
+"""How to build, list, measure and parse, for each benchmark tool."""

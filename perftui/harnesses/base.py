@@ -1,0 +1,97 @@
+"""What a harness is. It describes commands for an instance, and reads what they leave; it runs nothing."""
+
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+from pydantic import Field
+
+from perftui.config.values import Patterns, Section
+from perftui.model.results import Series, TaskResult
+from perftui.model.version import Version
+
+PROBES = Path(__file__).parent / "probes"
+MEASURE_STEP = "benchmark"
+OUTPUT = "output"
+"""The name in `TaskResult.files` of what a measurement wrote to `Site.output`."""
+
+
+class Site(Struct, frozen=True):
+    """Absolute paths on one instance, for one version."""
+
+    version: Version
+    home: str
+    """Private to this version on this instance. It holds the checkout and whatever the harness adds."""
+    checkout: str
+    """The project's folder in the checkout, where steps run."""
+    listing: str
+    """The file that `list_benchmarks` fills, one name a line."""
+    output: str
+    """The file that `measure` fills. It never exists beforehand."""
+    probes: str
+    """The folder with this harness's `probes`."""
+    cache: str
+    """Shared by versions, runs and the instances of one machine, so only for downloads."""
+    python: str
+    """The agent's interpreter: Python 3.9 or later, with only its standard library."""
+
+
+class Step(Struct, frozen=True):
+    name: str
+    argv: tuple[str, ...]
+    env: dict[str, str] = {}
+    cwd: str = ""
+    """By default, `Site.checkout`."""
+    stdout: str = ""
+    """A file that takes the step's stdout."""
+
+
+def shell(name: str, command: str, stdout: str = "") -> Step:
+    return Step(name, ("/bin/sh", "-c", command), stdout=stdout)
+
+
+class HarnessSettings(Section):
+    kind: str = "command"
+    include: Patterns = Field(default_factory=list)
+    exclude: Patterns = Field(default_factory=list)
+
+
+Settings = TypeVar("Settings", bound=HarnessSettings)
+
+
+class Harness(ABC, Generic[Settings]):
+    """A version is made ready by `build`, `install` and `list_benchmarks`, in that order and once."""
+
+    settings_type: type[Settings]
+    probes: ClassVar[tuple[str, ...]] = ()
+    """Files of `PROBES` that instances need."""
+
+    def __init__(self, settings: Settings, build_command: str | None) -> None:
+        self.settings = settings
+        self.build_command = build_command
+
+    def build(self, site: Site) -> list[Step]:
+        """The costly part. What it makes must not depend on the instance's paths."""
+        return [shell("build", self.build_command)] if self.build_command else []
+
+    def install(self, site: Site) -> list[Step]:
+        """The cheap part that ties a build to this instance, such as making a virtual environment."""
+        return []
+
+    @abstractmethod
+    def list_benchmarks(self, site: Site) -> list[Step]: ...
+
+    @abstractmethod
+    def measure(self, site: Site, benchmark: str) -> Step:
+        """One round in a fresh process, as a step named `MEASURE_STEP`."""
+
+    @abstractmethod
+    def parse(self, result: TaskResult) -> list[Series]:
+        """The numbers of a round whose steps succeeded. Raises `ResultError` if there are none."""
+
+    def selects(self, benchmark: str) -> bool:
+        include, exclude = self.settings.include, self.settings.exclude
+        wanted = not include or any(re.search(pattern, benchmark) for pattern in include)
+        return wanted and not any(re.search(pattern, benchmark) for pattern in exclude)

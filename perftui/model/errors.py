@@ -1,0 +1,44 @@
+"""Errors that reach the user as a message, never as a traceback, and the exit codes."""
+
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    USAGE = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+
+
+class PerftuiError(Exception):
+    """The message says what went wrong, where, and what to do next."""
+
+    exit_code = ExitCode.INCOMPLETE
+
+
+class UsageError(PerftuiError):
+    """A bad flag, config, ref or run name."""
+
+    exit_code = ExitCode.USAGE
+
+
+class StoreError(PerftuiError):
+    """The store can't be read or written."""
+
+
+class InstanceError(PerftuiError):
+    """An instance can't be reached or used."""
+
+    def __init__(self, message: str, *, passing: bool = False) -> None:
+        super().__init__(message)
+        self.passing = passing
+        """Whether trying again may help, as after a dropped connection but not a refused key."""
+
+
+class ResultError(PerftuiError):
+    """A benchmark's output holds no usable result."""
+
+
+class SupersededError(PerftuiError):
+    def __init__(self) -> None:
+        super().__init__("A newer coordinator has taken this run over, so this one stops. Attach to follow it.")

@@ -1,0 +1,84 @@
+"""What agents report, and the numbers parsed from it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from perftui.model.work import Outcome, Phase, Subject
+
+
+class Better(StrEnum):
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
+class StepResult(Struct, frozen=True):
+    name: str
+    exit_code: int
+    wall: float
+    cpu: float
+    peak_memory: int
+
+
+class TaskResult(Struct, frozen=True):
+    """A task's raw outcome, as the agent wrote it and the store keeps it."""
+
+    task: str
+    instance: str
+    about: Subject
+    outcome: Outcome
+    started: float
+    seconds: float
+    detail: str = ""
+    steps: tuple[StepResult, ...] = ()
+    files: dict[str, str] = {}
+    log: str = ""
+
+
+class Series(Struct, frozen=True):
+    """The values of one metric from one round, in canonical units."""
+
+    benchmark: str
+    metric: str
+    unit: str
+    better: Better
+    values: tuple[float, ...]
+    native_unit: str = ""
+    """The unit that the harness reported in."""
+
+
+class Score(Struct, frozen=True, array_like=True, gc=False):
+    """A series cut down to its median, for live views."""
+
+    benchmark: str
+    metric: str
+    unit: str
+    better: Better
+    value: float
+
+
+class Measurement(Struct, frozen=True):
+    version: str
+    series: Series
+    instance: str
+    block: int
+    round: int
+    phase: Phase
+    configuration: str = "default"
+
+
+class GapReason(StrEnum):
+    BUILD_FAILED = "build-failed"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    ABSENT = "absent"
+    NOT_RUN = "not-run"
+
+
+class Gap(Struct, frozen=True):
+    """A cell, or with no benchmark a whole version, that has no measurement."""
+
+    version: str
+    benchmark: str | None
+    reason: GapReason
+    detail: str = ""

@@ -1,0 +1,61 @@
+"""Units of work. Versions and benchmarks are numbers here: their places in the run's two growing lists."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Phase(StrEnum):
+    PLAN = "plan"
+    LINK = "link"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    TIMEOUT = "timeout"
+    SKIPPED = "skipped"
+
+
+class TaskKind(StrEnum):
+    SETUP = "setup"
+    BUILD = "build"
+    MEASURE = "measure"
+
+
+class Block(Struct, frozen=True, array_like=True, gc=False):
+    """One round of a benchmark over some versions, on one instance.
+
+    Work that moves becomes a new block, so measurements that share an id always share a machine.
+    """
+
+    id: int
+    benchmark: int
+    round: int
+    versions: tuple[int, ...]
+    """In the order of measuring."""
+    links: tuple[int, ...] = ()
+    """Those of `versions` whose round belongs to another block; they tie the two together."""
+
+    def phase(self, version: int) -> Phase:
+        return Phase.LINK if version in self.links else Phase.PLAN
+
+
+class Subject(Struct, frozen=True, omit_defaults=True):
+    """What a task is about. It travels with the result, which so makes sense without the journal."""
+
+    kind: TaskKind
+    version: str = ""
+    benchmark: str = ""
+    round: int = 0
+    block: int = 0
+    phase: Phase = Phase.PLAN
+
+    def __str__(self) -> str:
+        if self.kind is TaskKind.MEASURE:
+            return f"{self.version[:7]} {self.benchmark} round {self.round}"
+        return f"{self.kind} {self.version[:7]}".rstrip()
+
+
+def measure_task_id(block: int, version: int) -> str:
+    return f"m{block}.{version}"

@@ -1,0 +1,1 @@
+"""Who measures what. Pure: no I/O and no clock."""

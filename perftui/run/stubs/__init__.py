@@ -1,0 +1,1 @@
+"""Generated from proto/control.proto by `make stubs`."""

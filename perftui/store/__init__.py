@@ -1,0 +1,1 @@
+"""Buckets, and the records of runs in them."""

@@ -1,0 +1,60 @@
+"""The controller's cache of archives that go to instances, named by their SHA-256."""
+
+import gzip
+import hashlib
+import io
+import tarfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from perftui.store.files import draft_in
+
+
+class Member(NamedTuple):
+    path: str
+    data: bytes
+    """A file's content, or a link's target."""
+    executable: bool = False
+    link: bool = False
+
+
+class BlobCache:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, digest: str) -> Path:
+        return self.folder / digest
+
+    def add_archive(self, members: Iterable[Member]) -> str:
+        """The same members always give the same digest, so instances keep what they were sent."""
+        with draft_in(self.folder) as draft:
+            with (
+                draft.open("wb") as file,
+                gzip.GzipFile(filename="", fileobj=file, mode="wb", compresslevel=3, mtime=0) as zipped,
+                tarfile.open(fileobj=zipped, mode="w|") as archive,
+            ):
+                for member in members:
+                    _add(archive, member)
+            return self.adopt(draft)
+
+    def adopt(self, draft: Path) -> str:
+        with draft.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        draft.replace(self.path(digest))
+        return digest
+
+
+def file_member(path: Path, name: str) -> Member:
+    return Member(name, path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
+
+
+def _add(archive: tarfile.TarFile, member: Member) -> None:
+    header = tarfile.TarInfo(member.path)
+    header.mode = 0o755 if member.executable else 0o644
+    if member.link:
+        header.type, header.linkname = tarfile.SYMTYPE, member.data.decode(errors="surrogateescape")
+        archive.addfile(header)
+    else:
+        header.size = len(member.data)
+        archive.addfile(header, io.BytesIO(member.data))

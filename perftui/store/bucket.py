@@ -1,0 +1,33 @@
+"""What perftui needs of a store. Calls block, so the coordinator makes them in threads."""
+
+import hashlib
+from typing import NamedTuple, Protocol
+
+
+class Checksum(NamedTuple):
+    size: int
+    md5: str
+    """In hex. MD5 is the one checksum that both GCS and an agent's standard library offer."""
+
+    @classmethod
+    def of(cls, data: bytes) -> "Checksum":
+        return cls(len(data), hashlib.md5(data, usedforsecurity=False).hexdigest())
+
+
+class Bucket(Protocol):
+    """Immutable objects with `/` in their names. Every failure is a `StoreError`."""
+
+    url: str
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Write an object unless one of that name exists. True if the object now holds `data`."""
+
+    def read(self, name: str) -> bytes | None: ...
+
+    def names(self, prefix: str) -> list[str]:
+        """The sorted names of all objects below a prefix that ends in `/`."""
+
+    def checksum(self, name: str) -> Checksum | None: ...
+
+    def upload_url(self, name: str) -> str | None:
+        """A secret URL to which one plain PUT creates the object, if this kind of bucket has those."""

@@ -1,0 +1,58 @@
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from perftui.model.errors import StoreError
+from perftui.store.bucket import Checksum
+from perftui.store.files import draft_in, write_durably
+
+
+class FolderBucket:
+    """A bucket in a folder on the controller."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.url = str(folder)
+
+    def create(self, name: str, data: bytes) -> bool:
+        path = self._folder / name
+        with self._explained("write"), draft_in(path.parent) as draft:
+            write_durably(draft, data)
+            try:
+                # Unlike a rename, a link fails if the name is taken.
+                os.link(draft, path)
+            except OSError:
+                if path.exists():
+                    return path.read_bytes() == data
+                draft.rename(path)  # Some file systems have no links.
+        return True
+
+    def read(self, name: str) -> bytes | None:
+        with self._explained("read"):
+            try:
+                return (self._folder / name).read_bytes()
+            except FileNotFoundError:
+                return None
+
+    def names(self, prefix: str) -> list[str]:
+        with self._explained("list"):
+            paths = (self._folder / prefix).rglob("[!.]*")
+            return sorted(path.relative_to(self._folder).as_posix() for path in paths if path.is_file())
+
+    def checksum(self, name: str) -> Checksum | None:
+        data = self.read(name)
+        return None if data is None else Checksum.of(data)
+
+    def upload_url(self, name: str) -> str | None:
+        return None
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(
+                f"Can't {action} the store at {self._folder}: {error.strerror}. "
+                "Check store.url, its permissions and its free space."
+            ) from error

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from perftui.config.schema import Store
+from perftui.store.bucket import Bucket
+from perftui.store.folder import FolderBucket
+
+
+def open_bucket(settings: Store) -> Bucket:
+    assert settings.url is not None, "a run's config names its store"
+    return FolderBucket(Path(settings.url))

@@ -1,0 +1,111 @@
+"""A run's objects in a bucket; docs/storage.md describes them."""
+
+import gzip
+import json
+import re
+import secrets
+import zlib
+from collections.abc import Iterable
+
+import msgspec
+
+from perftui.model.errors import StoreError
+from perftui.model.manifest import FORMAT, Manifest, check_format
+from perftui.model.results import TaskResult
+from perftui.store.bucket import Bucket
+
+_RESULTS = msgspec.json.Decoder(TaskResult)
+
+
+def decode_result(line: bytes) -> TaskResult:
+    return _RESULTS.decode(line)
+
+
+def decode_manifest(data: bytes, origin: str) -> Manifest:
+    try:
+        document = msgspec.json.decode(data, type=dict)
+        check_format(document.get("format"), origin)
+        return msgspec.convert(document, Manifest)
+    except msgspec.DecodeError as error:
+        raise StoreError(f"{origin} is damaged ({error}). Restore it from a copy.") from error
+
+
+def safe_name(name: str) -> str:
+    """A name that any file system takes, and that two different names never share."""
+    plain = re.sub(r"[^a-z0-9_-]", "_", name)[:40]
+    return name if plain == name else f"{plain}.{zlib.crc32(name.encode()):08x}"
+
+
+def pack(lines: bytes) -> bytes:
+    """JSON lines under a format header. gzip adds the checksum and the length."""
+    return gzip.compress(b'{"format":%d}\n' % FORMAT + lines, compresslevel=6, mtime=0)
+
+
+def unpack(data: bytes, origin: str) -> bytes:
+    try:
+        header, _, lines = gzip.decompress(data).partition(b"\n")
+        check_format(json.loads(header)["format"], origin)
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
+        raise StoreError(f"{origin} is damaged ({error}).") from error
+    return lines
+
+
+class RunRecords:
+    def __init__(self, bucket: Bucket, run_id: str) -> None:
+        self.bucket = bucket
+        self._prefix = f"runs/{run_id}/"
+        self.url = f"{bucket.url}/runs/{run_id}"
+
+    def write_manifest(self, manifest: Manifest) -> bool:
+        document = msgspec.json.format(msgspec.json.encode(manifest))
+        return self.bucket.create(f"{self._prefix}manifest.json", document)
+
+    def read_manifest(self) -> Manifest | None:
+        data = self.bucket.read(f"{self._prefix}manifest.json")
+        return None if data is None else decode_manifest(data, f"{self.url}/manifest.json")
+
+    def claim_epoch(self, after: int) -> int:
+        """The next free epoch. Two coordinators never get the same, as the write is create-only."""
+        taken = [int(name.rpartition("/")[2]) for name in self.bucket.names(f"{self._prefix}epochs/")]
+        epoch = max([after, *taken]) + 1
+        while not self.bucket.create(f"{self._prefix}epochs/{epoch:06}", secrets.token_hex(16).encode()):
+            epoch += 1
+        return epoch
+
+    def write_checkpoint(self, epoch: int, offset: int, lines: bytes) -> None:
+        """`lines` are the journal's bytes from `offset` on."""
+        name = f"{self._prefix}journal/{epoch:06}-{offset:014}-{offset + len(lines):014}.jsonl.gz"
+        self.bucket.create(name, pack(lines))
+
+    def checkpoints(self) -> list[tuple[str, int, int]]:
+        """The name, start and end of each checkpoint, in the order in which they apply."""
+        names = self.bucket.names(f"{self._prefix}journal/")
+        spans = ((name, re.search(r"-(\d+)-(\d+)\.jsonl\.gz$", name)) for name in names)
+        return [(name, int(span[1]), int(span[2])) for name, span in spans if span]
+
+    def read_journal(self) -> bytes:
+        journal = bytearray()
+        for name, start, _ in self.checkpoints():
+            # A later epoch overwrites what a stale coordinator added behind its back.
+            if start <= len(journal):
+                journal[start:] = self._read_lines(name)
+        return bytes(journal)
+
+    def new_bundle_name(self, instance: str) -> str:
+        return f"{self._prefix}results/{safe_name(instance)}/{secrets.token_hex(8)}.jsonl.gz"
+
+    def bundle_names(self) -> list[str]:
+        return self.bucket.names(f"{self._prefix}results/")
+
+    def read_bundle(self, name: str) -> list[TaskResult]:
+        try:
+            return _RESULTS.decode_lines(self._read_lines(name))
+        except msgspec.DecodeError as error:
+            raise StoreError(f"{self.bucket.url}/{name} is damaged ({error}).") from error
+
+    def _read_lines(self, name: str) -> bytes:
+        return unpack(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}")
+
+
+def bundle(results: Iterable[bytes]) -> bytes:
+    return pack(b"".join(result + b"\n" for result in results))

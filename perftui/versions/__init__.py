@@ -1,0 +1,1 @@
+"""A project's history, and its sources as archives."""

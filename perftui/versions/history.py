@@ -1,0 +1,112 @@
+"""Choosing the versions of a run."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+
+import pygit2
+from pygit2.enums import DescribeStrategy, SortMode
+
+from perftui.config.schema import Versions
+from perftui.model.errors import UsageError
+from perftui.model.text import one_line, suggestion
+from perftui.model.version import Version
+
+DEFAULT_COMMITS = 10
+_UNSHALLOW = "This clone is shallow; `git fetch --unshallow` completes it."
+
+
+def select_versions(repository: pygit2.Repository, settings: Versions) -> list[Version]:
+    """Oldest first, by first parents and never by dates, which a rebase shuffles."""
+    commits = _commits_in(repository, settings)
+    if settings.tags:
+        tagged = _tagged_commits(repository, settings.tags)
+        commits = [commit for commit in commits if commit.id in tagged]
+        if not commits:
+            raise UsageError(
+                f"versions.tags: no commit in the range has a tag like '{settings.tags}'. "
+                "Widen versions.range, or run `git fetch --tags`."
+            )
+    stepped = commits[:: settings.step]
+    if stepped[-1].id != commits[-1].id:
+        stepped.append(commits[-1])
+    return [_version(repository, commit) for commit in stepped]
+
+
+def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit2.Commit]:
+    if settings.range is None:
+        newest_first = _first_parents(repository, _resolve(repository, "HEAD"))
+        return list(islice(newest_first, None if settings.tags else DEFAULT_COMMITS))[::-1]
+    start, dots, end = (part.strip() for part in settings.range.partition(".."))
+    if not dots:
+        return [_resolve(repository, start)]
+    if not start or end.startswith(".") or ".." in end:
+        raise UsageError(f"versions.range: '{settings.range}' is not a range. Write it like 'v1.0..main'.")
+    end = end or "HEAD"
+    baseline, tip = _resolve(repository, start), _resolve(repository, end)
+    if baseline.id != tip.id and not repository.descendant_of(tip.id, baseline.id):
+        cure = _cure_for_unrelated(repository, baseline, tip, start, end)
+        raise UsageError(f"versions.range: '{start}' is not an ancestor of '{end}'. {cure}")
+    return [baseline, *reversed(list(_first_parents(repository, tip, hide=baseline)))]
+
+
+def _cure_for_unrelated(
+    repository: pygit2.Repository, baseline: pygit2.Commit, tip: pygit2.Commit, start: str, end: str
+) -> str:
+    fork = repository.merge_base(baseline.id, tip.id)
+    if fork == tip.id:
+        return f"The older one comes first: '{end}..{start}'."
+    if fork is not None:
+        return f"They part at {str(fork)[:10]}, so use '{str(fork)[:10]}..{end}'."
+    return _UNSHALLOW if repository.is_shallow else "They share no history; check both names."
+
+
+def _first_parents(
+    repository: pygit2.Repository, tip: pygit2.Commit, hide: pygit2.Commit | None = None
+) -> Iterator[pygit2.Commit]:
+    walker = repository.walk(tip.id, SortMode.TOPOLOGICAL if hide else SortMode.NONE)
+    walker.simplify_first_parent()
+    if hide is not None:
+        walker.hide(hide.id)
+    return iter(walker)
+
+
+def _resolve(repository: pygit2.Repository, ref: str) -> pygit2.Commit:
+    try:
+        return repository.revparse_single(ref).peel(pygit2.Commit)
+    except (KeyError, ValueError, pygit2.GitError) as error:
+        names = [name.split("/", 2)[-1] for name in repository.references]
+        if not names:
+            cure = "The repository has no commits yet."
+        elif repository.is_shallow:
+            cure = _UNSHALLOW
+        elif "~" in ref or "^" in ref:
+            cure = "Check that the history reaches that far back."
+        else:
+            cure = suggestion(ref, names)
+        raise UsageError(f"versions.range: '{ref}' names no commit in this repository. {cure}") from error
+
+
+def _tagged_commits(repository: pygit2.Repository, pattern: str) -> set[pygit2.Oid]:
+    tagged = set()
+    for name in repository.references:
+        if name.startswith("refs/tags/") and fnmatchcase(name.removeprefix("refs/tags/"), pattern):
+            try:
+                tagged.add(repository.references[name].peel(pygit2.Commit).id)
+            except (ValueError, pygit2.GitError):
+                continue  # A tag may point at a tree or a file.
+    return tagged
+
+
+def _version(repository: pygit2.Repository, commit: pygit2.Commit) -> Version:
+    try:
+        described = repository.describe(commit, describe_strategy=DescribeStrategy.TAGS)
+    except (KeyError, pygit2.GitError):
+        described = ""
+    return Version(
+        id=str(commit.id),
+        subject=one_line(commit.raw_message.decode(errors="replace").strip().partition("\n")[0]),
+        author=one_line(commit.author.raw_name.decode(errors="replace")),
+        time=commit.commit_time,
+        describe=described,
+    )

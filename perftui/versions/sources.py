@@ -1,0 +1,80 @@
+"""A version's sources as two archives: a base that its neighbours share, and its difference from that.
+
+Instances so need no git, and a long history costs little more to ship than a few checkouts.
+"""
+
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+
+import msgspec
+import pygit2
+
+from perftui.model.version import Version
+from perftui.store.blobs import BlobCache, Member
+from perftui.store.files import write_atomically
+from perftui.versions.git_folder import head_files, tree_ids, tree_objects
+from perftui.versions.repository import open_repository
+from perftui.versions.trees import Entry, list_files, read_file
+
+
+class Layer(msgspec.Struct, frozen=True):
+    digest: str
+    remove: tuple[str, ...] = ()
+    """Files of the layer below that this one does not have."""
+
+
+class SourcePacker:
+    def __init__(self, repo: str, blobs: BlobCache) -> None:
+        self._repo = repo
+        self._blobs = blobs
+        self._lock = threading.Lock()
+        self._listed: tuple[str, dict[str, Entry], set[pygit2.Oid]] = ("", {}, set())
+
+    @cached_property
+    def _repository(self) -> pygit2.Repository:
+        return open_repository(self._repo)
+
+    def layers(self, version: Version, base: Version) -> tuple[Layer, Layer]:
+        """Blocks, and may be called from several threads."""
+        with self._lock:
+            return self._cached(base, None), self._cached(version, base)
+
+    def _cached(self, version: Version, base: Version | None) -> Layer:
+        described = version.describe.encode().hex()[-100:]
+        key = f"{version.id}-{base.id}-{described}" if base else version.id
+        note = self._blobs.folder / "layers" / key
+        if note.exists():
+            layer = msgspec.json.decode(note.read_bytes(), type=Layer)
+            if self._blobs.path(layer.digest).exists():
+                return layer
+        layer = self._difference(version, base) if base else self._whole(version)
+        write_atomically(note, msgspec.json.encode(layer))
+        return layer
+
+    def _whole(self, base: Version) -> Layer:
+        return Layer(self._blobs.add_archive(self._members(*self._base_content(base))))
+
+    def _difference(self, version: Version, base: Version) -> Layer:
+        old_files, old_trees = self._base_content(base)
+        files, trees = self._content(version)
+        changed = {path: new for path, new in files.items() if old_files.get(path, ())[:2] != new[:2]}
+        members = self._members(changed, trees - old_trees, head=version)
+        return Layer(self._blobs.add_archive(members), tuple(sorted(old_files.keys() - files.keys())))
+
+    def _members(
+        self, files: dict[str, Entry], trees: set[pygit2.Oid], head: Version | None = None
+    ) -> Iterator[Member]:
+        yield from (read_file(path, entry) for path, entry in files.items())
+        yield from tree_objects(self._repository, trees)
+        if head:
+            yield from head_files(self._repository, head)
+
+    def _base_content(self, base: Version) -> tuple[dict[str, Entry], set[pygit2.Oid]]:
+        if self._listed[0] != base.id:
+            self._listed = (base.id, *self._content(base))
+        return self._listed[1:]
+
+    def _content(self, version: Version) -> tuple[dict[str, Entry], set[pygit2.Oid]]:
+        tree = self._repository[version.id].peel(pygit2.Tree)
+        return list_files(self._repository, version.id), tree_ids(tree)
