@@ -1,4 +1,4 @@
-"""The agent that runs tasks on an instance. It needs Python 3.9, grpcio and protobuf, and knows no harness."""
+"""The agent runs tasks on an instance. It needs Python 3.9, grpcio and protobuf, and knows no harness."""
 
 PROTOCOL = 1
 EPOCH_KEY = "perftui-epoch"

@@ -59,7 +59,10 @@ class Execution:
             self._log.add([f"── {self._log.mask(self._detail)}"])
         brief = self.task.timed and self._outcome == "ok"
         return {
-            **bare_result(self.task, self._outcome, self._log.mask(self._detail)),
+            "task": self.task.id,
+            "about": json.loads(self.task.about or "null"),
+            "outcome": self._outcome,
+            "detail": self._log.mask(self._detail),
             "started": self.started,
             "seconds": time.perf_counter() - began,
             "steps": self._steps,
@@ -140,17 +143,6 @@ class Execution:
         """The first cause stands."""
         if self._outcome == "ok":
             self._outcome, self._detail = outcome, detail
-
-
-def bare_result(task: Task, outcome: str, detail: str) -> dict[str, Any]:
-    return {
-        "task": task.id,
-        "about": json.loads(task.about or "null"),
-        "outcome": outcome,
-        "detail": detail,
-        "started": time.time(),
-        "seconds": 0.0,
-    }
 
 
 def _size(path: Path) -> int:

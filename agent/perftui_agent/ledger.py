@@ -56,14 +56,10 @@ class Ledger:
     def settle(self, tasks: Iterable[str]) -> None:
         for task in tasks:
             with self._lock:
-                if task not in self._files:
-                    continue
-                if self.outcomes[task] == "skipped":
-                    # No store keeps these, so a later coordinator must be able to ask again.
-                    del self.outcomes[task]
-                else:
+                if task in self._files:
+                    # Framed on both sides, so that a torn entry spoils no other.
                     self._outcomes_file.write(f"\n{self.outcomes[task]} {task};".encode())
-                self._files.pop(task).unlink(missing_ok=True)
+                    self._files.pop(task).unlink(missing_ok=True)
 
     def _load(self, outcomes_file: Path) -> int:
         for line in outcomes_file.read_text(errors="replace").splitlines() if outcomes_file.exists() else ():

@@ -52,7 +52,11 @@ class Service(AgentServicer):
             if self.worker.log:
                 self._news.set()
             idle_since = self.worker.idle_since
-            if idle_since and not self._stream and time.monotonic() - max(idle_since, self._alone_since) > lease:
+            if (
+                idle_since
+                and not self._stream
+                and time.monotonic() - max(idle_since, self._alone_since) > lease
+            ):
                 self.exiting.set()
 
     async def Hello(self, request: pb.Greeting, context: Any) -> pb.Introduction:

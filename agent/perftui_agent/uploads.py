@@ -58,7 +58,7 @@ class Uploader:
         waiting = set(unsettled)
         self.attempts = [attempt for attempt in self.attempts if not waiting.isdisjoint(attempt.tasks)]
         sent = {task for attempt in self.attempts if not attempt.error for task in attempt.tasks}
-        return [task for task in unsettled if task not in sent and self._ledger.outcomes.get(task) != "skipped"]
+        return [task for task in unsettled if task not in sent]
 
 
 def _put(url: str, data: bytes) -> str:

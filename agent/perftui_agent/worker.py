@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from perftui_agent import processes
 from perftui_agent.archives import blob_path
-from perftui_agent.execution import Execution, bare_result
+from perftui_agent.execution import Execution
 from perftui_agent.ledger import Ledger
+from perftui_agent.listing import listed_names
 from perftui_agent.output import LiveLog
 from perftui_agent.stubs.agent_pb2 import Task
 from perftui_agent.uploads import Uploader
@@ -117,14 +118,16 @@ class Worker:
                 self._changed.wait(1.0)
                 return
             self.idle_since = None
-            if not (excuse := self._reason_to_skip(task)):
-                self.execution = execution = Execution(task, self._workspace, self.log, self.env)
+            if self._is_pointless(task):
+                return
+            self.execution = execution = Execution(task, self._workspace, self.log, self.env)
         self._on_change()
-        result = bare_result(task, "skipped", excuse) if excuse else execution.run(self._kept_sessions)
+        result = execution.run(self._kept_sessions)
         if task.keep_processes:
             self._kept_sessions = processes.live_sessions()
+            result["left_processes"] = bool(self._kept_sessions)
         # A task that was through before the halt reached it still counts.
-        if excuse or not execution.halted or execution.completed:
+        if not execution.halted or execution.completed:
             self._ledger.record(result)
         with self._changed:
             self.execution = None
@@ -151,18 +154,17 @@ class Worker:
     def _has_blob(self, digest: str) -> bool:
         return blob_path(self._workspace.blobs, digest).exists()
 
-    def _reason_to_skip(self, task: Task) -> str:
-        if any(self._ledger.outcomes.get(need) != "ok" for need in task.needs):
-            return "a task that it needs failed"
-        if task.listed_in and task.listed_as not in self._listing(task):
-            return "this version does not list it"
-        return ""
+    def _is_pointless(self, task: Task) -> bool:
+        """Such a task leaves no result: the coordinator learns the same from the tasks that it needs."""
+        if any(self._ledger.outcomes[need] != "ok" for need in task.needs):
+            return True
+        return bool(task.listed_in) and task.listed_as not in self._listing(task)
 
     def _listing(self, task: Task) -> set[str]:
         made_by, names = self._listings.get(task.listed_in, (None, set()))
         if made_by != tuple(task.needs):
-            text = self._workspace.inside(task.listed_in).read_bytes().decode("utf-8-sig", errors="replace")
-            names = {line.strip() for line in self.log.mask(text).splitlines()}
+            text = self._workspace.inside(task.listed_in).read_bytes().decode(errors="replace")
+            names = set(listed_names(self.log.mask(text)))
             if len(self._listings) >= 64:
                 self._listings.clear()
             self._listings[task.listed_in] = (tuple(task.needs), names)

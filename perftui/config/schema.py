@@ -132,7 +132,7 @@ class Store(Section):
 
 
 class Config(Section):
-    project: Project = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    project: Project = Field(default={}, validate_default=True)
     versions: Versions = Field(default_factory=Versions)
     build: Build = Field(default_factory=Build)
     harness: dict[str, Any]

@@ -88,6 +88,7 @@ async def open_agent(
     connector: Connector, launch: Launch, epoch: int, runtimes: RuntimeCache, note: Callable[[str], None]
 ) -> AsyncIterator[AgentClient]:
     async with connector.run(bridge_command(connector)) as pipes:
+        note("starting the agent")
         is_new = await start_agent(pipes, connector, launch, runtimes, note)
         address = socket_path(secrets.token_hex())
         channel = grpc.aio.insecure_channel(f"unix:{address}", options=CHANNEL_OPTIONS)

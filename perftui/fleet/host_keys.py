@@ -51,7 +51,7 @@ class KeyJudge:
                 return  # Accepted meanwhile, for another instance on this host.
             if file := known.file_with_entry():
                 raise InstanceError(
-                    f"the host key of {known.name} has changed, so this may be another machine. If the change "
+                    f"the host key of {known.name} has changed, so this may be another machine. If that "
                     f"is expected, run `ssh-keygen -R '{known.name}' -f '{file}'` and retry"
                 )
             if offered is None:
@@ -59,8 +59,8 @@ class KeyJudge:
             question = UnknownHost(known.name, offered.get_algorithm(), offered.get_fingerprint())
             if self._ask is None:
                 raise InstanceError(
-                    f"the host key of {known.name} is unknown ({question.fingerprint}). Log in once with ssh, "
-                    "or pass --accept-new-host-keys"
+                    f"the host key of {known.name} is unknown ({question.fingerprint}). Log in once with "
+                    "ssh, or pass --accept-new-host-keys"
                 )
             if self._answered_no.get(known.name, -1.0) > asked_at or not await self._ask(question):
                 self._answered_no[known.name] = asyncio.get_running_loop().time()

@@ -44,9 +44,13 @@ class Dialer:
     async def connect(self, host: Host, depth: int = 0) -> AsyncIterator[asyncssh.SSHClientConnection]:
         login = await asyncio.to_thread(resolve_login, host, self._fleet.ssh_config)
         if depth > _MAX_JUMPS:
-            raise InstanceError(f"the jump hosts of {host.host} form a loop; mend ProxyJump in the SSH config")
+            raise InstanceError(
+                f"the jump hosts of {host.host} form a loop; mend ProxyJump in the SSH config"
+            )
         async with contextlib.AsyncExitStack() as hops:
-            tunnel = await hops.enter_async_context(self.connect(login.jump, depth + 1)) if login.jump else None
+            tunnel = (
+                await hops.enter_async_context(self.connect(login.jump, depth + 1)) if login.jump else None
+            )
             connection = await self._log_in(login, tunnel)
             try:
                 yield connection

@@ -39,7 +39,13 @@ def resolve_login(host: Host, ssh_config: str | None) -> Login:
         ) from error
     name, port = config.get("Hostname", host.host), host.port or config.get("Port", 22)
     user = host.user or config.get("User", getpass.getuser())
-    options = {"host": host.host, "port": port, "username": user, "config": files, **_identities(host, config)}
+    options = {
+        "host": host.host,
+        "port": port,
+        "username": user,
+        "config": files,
+        **_identities(host, config),
+    }
     known = KnownHosts(config.get("HostKeyAlias") or name, port, _known_hosts_files(host, config))
     return Login((name, port), user, known, jump, options)
 

@@ -48,4 +48,6 @@ def make_series(
         raise ResultError(f"the result for {benchmark} has a value that is not a finite number")
     is_rate = "/" in target and target.rpartition("/")[2] in _SECONDS
     direction = better or (Better.HIGHER if is_rate else Better.LOWER)
-    return Series(benchmark, metric or _METRICS.get(target, target or "value"), target, direction, scaled, unit)
+    return Series(
+        benchmark, metric or _METRICS.get(target, target or "value"), target, direction, scaled, unit
+    )

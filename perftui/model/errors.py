@@ -26,6 +26,10 @@ class StoreError(PerftuiError):
     """The store can't be read or written."""
 
 
+class DamagedError(StoreError):
+    """An object was read, and is not whole."""
+
+
 class InstanceError(PerftuiError):
     """An instance can't be reached or used."""
 
@@ -41,4 +45,6 @@ class ResultError(PerftuiError):
 
 class SupersededError(PerftuiError):
     def __init__(self) -> None:
-        super().__init__("A newer coordinator has taken this run over, so this one stops. Attach to follow it.")
+        super().__init__(
+            "A newer coordinator has taken this run over, so this one stops. Attach to follow it."
+        )

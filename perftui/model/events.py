@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from perftui.model.results import Score
 from perftui.model.status import InstanceState, RunStatus, UploadState
-from perftui.model.work import Block, Outcome, Subject
+from perftui.model.work import Block, Outcome, Phase, Subject
 
 
 class BaseEvent(Struct, frozen=True, kw_only=True, omit_defaults=True, tag=True, tag_field="type"):
@@ -30,6 +30,10 @@ class RunResumed(BaseEvent, frozen=True):
     pass
 
 
+class WrappedUp(BaseEvent, frozen=True):
+    """After the end, the agents are sent away and the last results are stored."""
+
+
 class InstanceChanged(BaseEvent, frozen=True):
     instance: str
     state: InstanceState
@@ -46,6 +50,8 @@ class AgentMet(BaseEvent, frozen=True):
     workspace_id: str
     agent_time: float
     facts: dict[str, str] = {}
+    is_new: bool = False
+    """Its process was started for this connection."""
 
 
 class BuildsAssigned(BaseEvent, frozen=True):
@@ -56,20 +62,20 @@ class BuildsAssigned(BaseEvent, frozen=True):
 
 
 class Planned(BaseEvent, frozen=True):
-    """The blocks of the oldest unplanned scope were just assigned."""
+    """The first so many benchmarks have their blocks."""
+
+    benchmarks: int
 
 
 class Assigned(BaseEvent, frozen=True):
     instance: str
     blocks: tuple[Block, ...]
-    home: str = ""
-    """The instance that they were first meant for, if another."""
     replaces: tuple[int, ...] = ()
-    """Blocks whose unfinished measurements these take over."""
+    """For each of `blocks`, the block whose unfinished or failed measurements it takes over."""
 
 
 class Retried(BaseEvent, frozen=True):
-    """An instance's failures are forgotten, and their work is open again."""
+    """An instance may try its failed setup and builds again."""
 
     instance: str
 
@@ -93,11 +99,14 @@ class TaskEnded(BaseEvent, frozen=True):
 
 class SetupEnded(TaskEnded, frozen=True):
     detail: str = ""
+    left_processes: bool = False
 
 
 class BuildEnded(TaskEnded, frozen=True):
     version: int
     detail: str = ""
+    unlisted: tuple[int, ...] = ()
+    """Benchmarks that this build lacks, though another instance's build of the version has them."""
 
 
 class RoundEnded(TaskEnded, frozen=True):
@@ -105,6 +114,9 @@ class RoundEnded(TaskEnded, frozen=True):
     version: int
     benchmark: int
     round: int
+    phase: Phase = Phase.PLAN
+    fills: int = 0
+    """For a result that came late: the block that had taken over its place."""
     scores: tuple[Score, ...] = ()
     detail: str = ""
 
@@ -158,6 +170,7 @@ Event = (
     CoordinatorStarted
     | RunEnded
     | RunResumed
+    | WrappedUp
     | InstanceChanged
     | AgentMet
     | BuildsAssigned

@@ -25,6 +25,9 @@ class Manifest(Struct, frozen=True):
     rounds: int
     seed: int
     config: dict[str, Any]
+    config_folder: str
+    subfolder: str = ""
+    """Where the project lies in its repository."""
     strict: bool = False
 
 

@@ -33,6 +33,7 @@ class TaskResult(Struct, frozen=True):
     steps: tuple[StepResult, ...] = ()
     files: dict[str, str] = {}
     log: str = ""
+    left_processes: bool = False
 
 
 class Series(Struct, frozen=True):

@@ -23,3 +23,5 @@ class UploadState(StrEnum):
     SENDING = "sending"
     RETRYING = "retrying"
     STORED = "stored"
+    FAILED = "failed"
+    """An agent's own upload; the coordinator relays its results in another object."""

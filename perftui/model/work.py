@@ -14,7 +14,6 @@ class Outcome(StrEnum):
     OK = "ok"
     FAILED = "failed"
     TIMEOUT = "timeout"
-    SKIPPED = "skipped"
 
 
 class TaskKind(StrEnum):

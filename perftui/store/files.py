@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 
 @contextmanager
@@ -32,6 +33,18 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.replace(path)
 
 
-def whole_lines(data: bytes) -> bytes:
-    """Without the torn last line that a crash during an append leaves."""
-    return data[: data.rfind(b"\n") + 1]
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """For a path that the user chose: a file appears whole or not at all, and a device or pipe stays one."""
+    if path.exists() and not path.is_file():
+        with path.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -5,15 +5,18 @@ import json
 import re
 import secrets
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import msgspec
 
-from perftui.model.errors import StoreError
+from perftui.model.errors import DamagedError
 from perftui.model.manifest import FORMAT, Manifest, check_format
 from perftui.model.results import TaskResult
 from perftui.store.bucket import Bucket
 
+_READERS = 8
 _RESULTS = msgspec.json.Decoder(TaskResult)
 
 
@@ -27,7 +30,7 @@ def decode_manifest(data: bytes, origin: str) -> Manifest:
         check_format(document.get("format"), origin)
         return msgspec.convert(document, Manifest)
     except msgspec.DecodeError as error:
-        raise StoreError(f"{origin} is damaged ({error}). Restore it from a copy.") from error
+        raise DamagedError(f"{origin} is damaged ({error}). Restore it from a copy.") from error
 
 
 def safe_name(name: str) -> str:
@@ -46,8 +49,15 @@ def unpack(data: bytes, origin: str) -> bytes:
         header, _, lines = gzip.decompress(data).partition(b"\n")
         check_format(json.loads(header)["format"], origin)
     except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
-        raise StoreError(f"{origin} is damaged ({error}).") from error
+        raise DamagedError(f"{origin} is damaged ({error}).") from error
     return lines
+
+
+class Checkpoint(NamedTuple):
+    name: str
+    epoch: int
+    start: int
+    end: int
 
 
 class RunRecords:
@@ -77,15 +87,15 @@ class RunRecords:
         name = f"{self._prefix}journal/{epoch:06}-{offset:014}-{offset + len(lines):014}.jsonl.gz"
         self.bucket.create(name, pack(lines))
 
-    def checkpoints(self) -> list[tuple[str, int, int]]:
-        """The name, start and end of each checkpoint, in the order in which they apply."""
+    def checkpoints(self) -> list[Checkpoint]:
+        """In the order in which they apply."""
         names = self.bucket.names(f"{self._prefix}journal/")
-        spans = ((name, re.search(r"-(\d+)-(\d+)\.jsonl\.gz$", name)) for name in names)
-        return [(name, int(span[1]), int(span[2])) for name, span in spans if span]
+        spans = ((name, re.search(r"/(\d+)-(\d+)-(\d+)\.jsonl\.gz$", name)) for name in names)
+        return [Checkpoint(name, *map(int, span.groups())) for name, span in spans if span]
 
     def read_journal(self) -> bytes:
         journal = bytearray()
-        for name, start, _ in self.checkpoints():
+        for name, _, start, _ in self.checkpoints():
             # A later epoch overwrites what a stale coordinator added behind its back.
             if start <= len(journal):
                 journal[start:] = self._read_lines(name)
@@ -101,7 +111,22 @@ class RunRecords:
         try:
             return _RESULTS.decode_lines(self._read_lines(name))
         except msgspec.DecodeError as error:
-            raise StoreError(f"{self.bucket.url}/{name} is damaged ({error}).") from error
+            raise DamagedError(f"{self.bucket.url}/{name} is damaged ({error}).") from error
+
+    def read_bundles(self, skip: Container[str] = ()) -> Iterator[tuple[str, list[TaskResult] | None]]:
+        """Each bundle's name and results, or None if it is damaged. Several are fetched at a time."""
+
+        def read(name: str) -> list[TaskResult] | None:
+            try:
+                return self.read_bundle(name)
+            except DamagedError:
+                return None
+
+        names = [name for name in self.bundle_names() if name not in skip]
+        with ThreadPoolExecutor(_READERS) as readers:
+            for start in range(0, len(names), 4 * _READERS):
+                some = names[start : start + 4 * _READERS]
+                yield from zip(some, readers.map(read, some), strict=True)
 
     def _read_lines(self, name: str) -> bytes:
         return unpack(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}")

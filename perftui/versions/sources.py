@@ -4,18 +4,21 @@ Instances so need no git, and a long history costs little more to ship than a fe
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import msgspec
 import pygit2
 
+from perftui.model.errors import UsageError
 from perftui.model.version import Version
 from perftui.store.blobs import BlobCache, Member
 from perftui.store.files import write_atomically
 from perftui.versions.git_folder import head_files, tree_ids, tree_objects
 from perftui.versions.repository import open_repository
 from perftui.versions.trees import Entry, list_files, read_file
+
+_VERSIONS_PER_BASE = 50
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -25,8 +28,9 @@ class Layer(msgspec.Struct, frozen=True):
 
 
 class SourcePacker:
-    def __init__(self, repo: str, blobs: BlobCache) -> None:
+    def __init__(self, repo: str, versions: Sequence[Version], blobs: BlobCache) -> None:
         self._repo = repo
+        self._versions = versions
         self._blobs = blobs
         self._lock = threading.Lock()
         self._listed: tuple[str, dict[str, Entry], set[pygit2.Oid]] = ("", {}, set())
@@ -35,10 +39,16 @@ class SourcePacker:
     def _repository(self) -> pygit2.Repository:
         return open_repository(self._repo)
 
-    def layers(self, version: Version, base: Version) -> tuple[Layer, Layer]:
+    def layers(self, number: int) -> tuple[Layer, Layer]:
         """Blocks, and may be called from several threads."""
+        version, newest = self._versions[number], len(self._versions) - 1
+        base = self._versions[number + (newest - number) % _VERSIONS_PER_BASE]
         with self._lock:
-            return self._cached(base, None), self._cached(version, base)
+            try:
+                return self._cached(base, None), self._cached(version, base)
+            except UsageError:
+                # It may be only the base that lacks a submodule or an LFS file.
+                return self._cached(version, None), self._cached(version, version)
 
     def _cached(self, version: Version, base: Version | None) -> Layer:
         described = version.describe.encode().hex()[-100:]

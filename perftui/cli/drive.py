@@ -1,0 +1,120 @@
+"""Staying with a run, in the TUI or headless, and what is said on leaving."""
+
+import asyncio
+import contextlib
+import json
+import resource
+import signal
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from perftui.cli.options import ACCEPT_KEYS
+from perftui.cli.output import show, tell
+from perftui.fleet.trust import accept_any_new_key
+from perftui.model.errors import ExitCode
+from perftui.model.status import RunStatus
+from perftui.report import SCHEMA
+from perftui.report.exports import save_csv
+from perftui.report.outcome import exit_code
+from perftui.report.summary import summary
+from perftui.run.coordinator import Hosting
+from perftui.run.folder import RunFolder
+from perftui.run.session import Leaving, Session
+
+
+class Manner(NamedTuple):
+    no_ui: bool = False
+    as_json: bool = False
+    accept_keys: bool = False
+    read_only: bool = False
+
+    @property
+    def hosting(self) -> Hosting:
+        return Hosting(save_csv, accept_any_new_key if self.accept_keys else None)
+
+    @property
+    def background_options(self) -> list[str]:
+        return [ACCEPT_KEYS] if self.accept_keys else []
+
+
+def drive(folder: RunFolder, manner: Manner) -> ExitCode:
+    allow_many_connections()
+    return asyncio.run(_drive(folder, manner))
+
+
+def start_detached(folder: RunFolder, manner: Manner) -> ExitCode:
+    warnings = asyncio.run(Session(folder, manner.hosting).detach(manner.background_options))
+    run_id = folder.manifest.id
+    print(json.dumps({"schema": SCHEMA, "event": "detached", "run": run_id}) if manner.as_json else run_id)
+    return _after_detaching(folder, warnings)
+
+
+def allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240) if hard > 0 else 10_240), hard)
+        )
+
+
+async def _drive(folder: RunFolder, manner: Manner) -> ExitCode:
+    session = Session(folder, manner.hosting, read_only=manner.read_only)
+    has_terminal = sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
+    try:
+        if has_terminal and not (manner.no_ui or manner.as_json):
+            from perftui.tui.app import run_app
+
+            leaving = await run_app(session)
+        else:
+            leaving = await _follow(session, manner.as_json)
+        if leaving is Leaving.DETACH and not session.is_over:
+            return _after_detaching(folder, await session.detach(manner.background_options))
+    finally:
+        await session.close()
+    if session.failure:
+        raise session.failure
+    show(summary(session.state, folder), to_stderr=manner.as_json)
+    return ExitCode.INTERRUPTED if leaving is Leaving.INTERRUPTED else exit_code(session.state)
+
+
+async def _follow(session: Session, as_json: bool) -> Leaving:
+    from perftui.report.headless import following
+
+    leaving = Leaving.OVER
+    waiting = asyncio.ensure_future(session.wait_until_over())
+
+    def on_interrupt() -> None:
+        nonlocal leaving
+        if leaving is Leaving.OVER and session.interrupt():
+            tell("Stopping the work and saving its results. Interrupt again to leave at once.")
+        else:
+            waiting.cancel()
+        leaving = Leaving.INTERRUPTED
+
+    def on_hangup() -> None:
+        nonlocal leaving
+        if leaving is Leaving.OVER:
+            leaving = Leaving.DETACH
+            waiting.cancel()
+
+    loop = asyncio.get_running_loop()
+    loop.add_signal_handler(signal.SIGINT, on_interrupt)
+    loop.add_signal_handler(signal.SIGTERM, on_interrupt)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # Under nohup it goes on as it is.
+        loop.add_signal_handler(signal.SIGHUP, on_hangup)
+    with following(session, as_json):
+        session.open()
+        await asyncio.wait([waiting])
+    return leaving
+
+
+def _after_detaching(folder: RunFolder, warnings: Iterable[str]) -> ExitCode:
+    for warning in warnings:
+        tell(f"warning: {warning}")
+    state, run_id = folder.read_state(), folder.manifest.id
+    if state.status is RunStatus.RUNNING:
+        tell(f"Run {run_id} goes on in the background. Join it with `perftui attach {run_id}`.")
+        return ExitCode.DONE
+    tell(f"Run {run_id} is {state.status}; `perftui status {run_id}` says more.")
+    return ExitCode.DONE if state.status is RunStatus.UNATTENDED else exit_code(state)

@@ -1,0 +1,69 @@
+"""The `perftui` command. Its modules import what is slow only when they run, so that --help is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from perftui import __version__
+from perftui.cli import attach, background, demo, export, logs, run, runs, status, steer
+from perftui.model.errors import ExitCode, PerftuiError
+
+app = typer.Typer(
+    help="Find the commit that changed performance: benchmark a project's history across many machines.",
+    epilog="Start with `perftui demo`, then `perftui run --help`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    run.run,
+    attach.attach,
+    runs.runs,
+    status.status,
+    logs.logs,
+    steer.retry,
+    steer.recover,
+    steer.cancel,
+    export.export,
+):
+    app.command()(command)
+app.command(hidden=True)(background.background)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"perftui {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="perftui")
+    except PerftuiError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        place = f"Can't use {os.fsdecode(error.filename)}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}. Check its permissions and free space.", ExitCode.INCOMPLETE)
+
+
+def _fail(message: str, code: ExitCode) -> None:
+    from perftui.model.text import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,22 @@
+"""Arguments and flags that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+_RUN_HELP = "A run's id, a unique prefix of it, its name, or its store URL."
+
+Run = Annotated[str, typer.Argument(metavar="RUN", help=_RUN_HELP, show_default=False)]
+LatestRun = Annotated[
+    str | None,
+    typer.Argument(metavar="[RUN]", help=f"{_RUN_HELP} By default, the latest.", show_default=False),
+]
+Instances = Annotated[list[str] | None, typer.Argument(metavar="[INSTANCE]...", show_default=False)]
+NoUi = Annotated[bool, typer.Option("--no-ui", help="Print progress instead of opening the TUI.")]
+JsonEvents = Annotated[bool, typer.Option("--json", help="Print events as JSON lines. Implies --no-ui.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+ACCEPT_KEYS = "--accept-new-host-keys"
+AcceptKeys = Annotated[
+    bool,
+    typer.Option(ACCEPT_KEYS, help="Trust and save unknown SSH host keys. A changed key is always refused."),
+]

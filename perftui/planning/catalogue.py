@@ -1,0 +1,41 @@
+"""The benchmarks of a run, which become known as its versions are built."""
+
+from collections.abc import Sequence
+
+from perftui.model.events import Listed
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.numbers: dict[str, int] = {}
+        self._listings: dict[int, tuple[int, frozenset[int]]] = {}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def is_listed(self, version: int) -> bool:
+        return version in self._listings
+
+    def is_absent(self, version: int, benchmark: int) -> bool:
+        """False while the version is not listed."""
+        if (listing := self._listings.get(version)) is None:
+            return False
+        known_then, absent = listing
+        return benchmark >= known_then or benchmark in absent
+
+    def tell(self, version: int, names: Sequence[str]) -> Listed:
+        present = set(names)
+        added = tuple(name for name in names if name not in self.numbers)
+        absent = tuple(number for number, name in enumerate(self.names) if name not in present)
+        return Listed(version=version, added=added, absent=absent)
+
+    def lacking_in(self, version: int, names: Sequence[str]) -> tuple[int, ...]:
+        """What the version's first listing has, and these names don't."""
+        return tuple(each for each in self.tell(version, names).absent if not self.is_absent(version, each))
+
+    def apply(self, event: Listed) -> None:
+        for name in event.added:
+            self.numbers[name] = len(self.names)
+            self.names.append(name)
+        self._listings[event.version] = (len(self.names), frozenset(event.absent))

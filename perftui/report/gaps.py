@@ -1,0 +1,41 @@
+"""The cells of a run that have no measurement, and why."""
+
+from collections.abc import Iterator
+
+from perftui.model.results import Gap, GapReason
+from perftui.model.work import Outcome
+from perftui.run.state import RunState
+
+
+def find_gaps(state: RunState) -> Iterator[Gap]:
+    """Oldest version first. A version that was never built is one gap, not one for each benchmark."""
+    board = state.board
+    for number, version in enumerate(state.versions):
+        if board.is_broken(number):
+            yield Gap(version.id, None, GapReason.BUILD_FAILED, board.build_failures[number].detail)
+        elif not board.catalogue.is_listed(number):
+            yield Gap(version.id, None, GapReason.NOT_RUN)
+        else:
+            for benchmark, name in enumerate(board.catalogue.names):
+                if found := gap_in(state, number, benchmark):
+                    yield Gap(version.id, name, *found)
+
+
+def gap_in(state: RunState, version: int, benchmark: int) -> tuple[GapReason, str] | None:
+    """The reason and its detail, or None if the cell has a measurement."""
+    board = state.board
+    cell = board.cells.get((version, benchmark))
+    if cell and cell.measured:
+        return None
+    if board.catalogue.is_absent(version, benchmark):
+        return GapReason.ABSENT, ""
+    if cell and cell.failure:
+        timed_out = cell.failure.outcome is Outcome.TIMEOUT
+        return GapReason.TIMEOUT if timed_out else GapReason.FAILED, cell.failure.detail
+    if any(
+        version in job.failed and job.block.benchmark == benchmark for job in board.jobs_by_version[version]
+    ):
+        if failure := board.build_failures.get(version):
+            return GapReason.BUILD_FAILED, failure.detail
+        return GapReason.FAILED, "only some instances list it for this version"
+    return GapReason.NOT_RUN, ""

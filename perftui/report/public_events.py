@@ -1,0 +1,54 @@
+"""The events of `--json`. They are an interface of their own, so the journal is free to change."""
+
+from typing import Any
+
+from perftui.model import events as ev
+from perftui.model.status import UploadState
+from perftui.report import SCHEMA
+from perftui.run.state import RunState
+
+
+def public_event(event: ev.Event, state: RunState) -> dict[str, Any] | None:
+    if (found := _translate(event, state)) is None:
+        return None
+    return {"schema": SCHEMA, "event": found[0], "run": state.manifest.id, "time": event.time, **found[1]}
+
+
+def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] | None:
+    match event:
+        case ev.CoordinatorStarted(epoch=1):
+            manifest = state.manifest
+            versions = [version.id for version in manifest.versions]
+            plan = {"strategy": manifest.strategy, "rounds": manifest.rounds, "seed": manifest.seed}
+            return "started", {"versions": versions, "instances": manifest.instances, **plan}
+        case ev.RunResumed():
+            return "resumed", {}
+        case ev.RunEnded():
+            return "ended", {"state": event.status, "reason": event.reason or None}
+        case ev.InstanceChanged() if event.reason or not event.released:
+            reason = event.reason or None
+            return "instance", {**_pick(event, "instance", "state", "agent_time"), "reason": reason}
+        case ev.SetupEnded():
+            return "setup", _task(event)
+        case ev.BuildEnded():
+            return "build", {**_task(event), "version": state.versions[event.version].id}
+        case ev.RoundEnded():
+            return "round", {
+                **_task(event),
+                "version": state.versions[event.version].id,
+                "benchmark": state.board.catalogue.names[event.benchmark],
+                **_pick(event, "round", "block", "phase"),
+                "medians": [_pick(score, "benchmark", "metric", "unit", "value") for score in event.scores],
+            }
+        case ev.UploadChanged() if event.state is not UploadState.SENDING:
+            fields = _pick(event, "instance", "object", "state", "size", "results", "direct", "attempts")
+            return "upload", {**fields, "error": event.error or None}
+    return None
+
+
+def _task(event: ev.SetupEnded | ev.BuildEnded | ev.RoundEnded) -> dict[str, Any]:
+    return {**_pick(event, "instance", "outcome", "started", "seconds"), "detail": event.detail or None}
+
+
+def _pick(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}

@@ -1,0 +1,94 @@
+"""Handing a run to a process that outlives the terminal."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from typing import IO
+
+from perftui.fleet import OWN_VARIABLES
+from perftui.model.commands import Command, Reply
+from perftui.model.errors import PerftuiError
+from perftui.model.status import InstanceState
+from perftui.model.text import one_line
+from perftui.run import control
+from perftui.run.folder import RunFolder
+from perftui.run.state import RunState
+
+_PATIENCE = 120.0
+
+
+def start_background(folder: RunFolder, lock: IO[bytes], options: Sequence[str]) -> subprocess.Popen[bytes]:
+    """The process inherits the lock, so that no viewer can take the run over in between."""
+    command = [sys.executable, "-P", "-m", "perftui", "background", str(folder.path), str(lock.fileno())]
+    with lock, (folder.path / "background.log").open("wb") as log:
+        return subprocess.Popen(
+            [*command, *options],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+            env={name: value for name, value in os.environ.items() if name not in OWN_VARIABLES},
+        )
+
+
+async def hand_over(
+    folder: RunFolder, lock: IO[bytes], instances: Sequence[str], options: Sequence[str] = ()
+) -> list[str]:
+    """Waits until the new coordinator has reached `instances`, and warns of each that it can't."""
+    process = start_background(folder, lock, options)
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            while process.poll() is None:
+                with contextlib.suppress(control.CoordinatorGoneError):
+                    return _warnings(await _await_connections(folder), instances)
+                await asyncio.sleep(0.05)
+    except TimeoutError:
+        return ["The background process is still connecting; `perftui status` shows how it goes."]
+    _raise_if_failed(folder, process)
+    return _warnings(folder.read_state(), instances)
+
+
+async def send_command(folder: RunFolder, command: Command, options: Sequence[str] = ()) -> Reply:
+    """To the live coordinator, or to one that is started for it."""
+    process = None
+    for _ in range(int(_PATIENCE / 0.05)):
+        with contextlib.suppress(control.CoordinatorGoneError):
+            return await control.send(folder.socket, command)
+        if process is not None:
+            _raise_if_failed(folder, process)
+        if lock := folder.try_lock():
+            process = start_background(folder, lock, [*options, "--await-command"])
+        await asyncio.sleep(0.05)
+    raise PerftuiError("The run's coordinator does not answer. End its process, then try again.")
+
+
+def _raise_if_failed(folder: RunFolder, process: subprocess.Popen[bytes]) -> None:
+    if process.poll():
+        words = (folder.path / "background.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        raise PerftuiError(f"The background process stopped: {words.removeprefix('error: ')}")
+
+
+async def _await_connections(folder: RunFolder) -> RunState:
+    state = RunState(folder.manifest)
+    async with contextlib.aclosing(control.watch(folder.socket)) as stream:
+        async for events in stream:
+            for event in events:
+                state.apply(event)
+            if all(
+                each.connected or each.released or not each.is_usable for each in state.instances.values()
+            ):
+                break
+    return state
+
+
+def _warnings(state: RunState, instances: Sequence[str]) -> list[str]:
+    failed = (state.instances[name] for name in instances)
+    return [
+        f"The background process can't use {each.name}: {one_line(each.reason)}"
+        for each in failed
+        if each.state is InstanceState.ERROR
+    ]

@@ -1,0 +1,135 @@
+"""The control socket, through which other processes watch and steer a live coordinator."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import grpc
+import msgspec
+
+from perftui.fleet.client import CHANNEL_OPTIONS
+from perftui.model import events as ev
+from perftui.model.commands import Command, Reply
+from perftui.run.coordinator import Coordinator
+from perftui.run.state import RunState
+from perftui.run.stubs import control_pb2 as pb
+from perftui.run.stubs.control_pb2_grpc import ControlServicer, ControlStub, add_ControlServicer_to_server
+
+_FRAME_BYTES = 2**21
+_FRAME_SECONDS = 0.05
+_MAX_WAITING_EVENTS = 500_000
+
+
+class CoordinatorGoneError(Exception):
+    pass
+
+
+class _Service(ControlServicer):
+    def __init__(self, coordinator: Coordinator) -> None:
+        self._coordinator = coordinator
+
+    async def Watch(self, request: pb.WatchOptions, context: Any) -> AsyncIterator[pb.Frame]:
+        coordinator = self._coordinator
+        waiting: list[ev.Event] = []
+        news = asyncio.Event()
+
+        def listen(events: Sequence[ev.Event]) -> None:
+            if len(waiting) < _MAX_WAITING_EVENTS:
+                waiting.extend(events)
+            news.set()
+
+        so_far = coordinator.journal.read() + ev.encode_events(_live_events(coordinator.state))
+        coordinator.listeners.append(listen)
+        try:
+            for lines in _in_frames(so_far):
+                yield pb.Frame(events=lines)
+            yield pb.Frame(caught_up=True)
+            # A viewer that fell too far behind is let go, and joins anew.
+            while await news.wait() and len(waiting) < _MAX_WAITING_EVENTS:
+                news.clear()
+                lines = ev.encode_events(waiting)
+                waiting.clear()
+                for part in _in_frames(lines):
+                    yield pb.Frame(events=part)
+                await asyncio.sleep(_FRAME_SECONDS)
+        finally:
+            coordinator.listeners.remove(listen)
+
+    async def Command(self, request: pb.Order, context: Any) -> pb.Answer:
+        try:
+            command: Any = msgspec.json.decode(request.command, type=Command)
+        except msgspec.DecodeError:
+            return pb.Answer(
+                message="The run's coordinator is of an older perftui, which lacks this command."
+            )
+        if (reply := self._coordinator.submit(command)) is None:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "the coordinator is stopping")
+        assert reply is not None
+        return pb.Answer(accepted=reply.accepted, message=reply.message)
+
+
+@contextlib.asynccontextmanager
+async def serving(coordinator: Coordinator, socket: Path) -> AsyncIterator[None]:
+    server = grpc.aio.server(options=CHANNEL_OPTIONS)
+    add_ControlServicer_to_server(_Service(coordinator), server)
+    server.add_insecure_port(f"unix:{socket}")
+    await server.start()
+    try:
+        yield
+    finally:
+        # Viewers get a moment to receive the last frames.
+        await server.stop(4 * _FRAME_SECONDS)
+
+
+async def watch(socket: Path) -> AsyncGenerator[list[ev.Event], None]:
+    """First the whole run so far, in one list. Raises `CoordinatorGoneError` in the end."""
+    so_far: list[ev.Event] | None = []
+    async with _stub(socket) as stub:
+        async for frame in stub.Watch(pb.WatchOptions()):
+            events = ev.decode_events(frame.events)
+            if so_far is None:
+                yield events
+            elif frame.caught_up:
+                yield so_far
+                so_far = None
+            else:
+                so_far += events
+    raise CoordinatorGoneError
+
+
+async def send(socket: Path, command: Command) -> Reply:
+    async with _stub(socket) as stub:
+        answer = await stub.Command(pb.Order(command=msgspec.json.encode(command)), timeout=30)
+    return Reply(answer.accepted, answer.message)
+
+
+@contextlib.asynccontextmanager
+async def _stub(socket: Path) -> AsyncIterator[ControlStub]:
+    # A pool of its own, or gRPC would hold a failed attempt against the next channel to this socket.
+    options = (*CHANNEL_OPTIONS, ("grpc.use_local_subchannel_pool", 1))
+    try:
+        async with grpc.aio.insecure_channel(f"unix:{socket}", options=options) as channel:
+            yield ControlStub(channel)
+    except grpc.aio.AioRpcError as error:
+        raise CoordinatorGoneError from error
+
+
+def _live_events(state: RunState) -> Iterator[ev.Event]:
+    """What a viewer needs beyond the journal."""
+    yield from (upload for upload in state.uploads.values() if not ev.is_journalled(upload))
+    for name, instance in state.instances.items():
+        heard = instance.heard
+        yield ev.Noted(name, instance.note, instance.connected, time=state.updated)
+        yield ev.Backlog(name, instance.backlog)
+        yield ev.Pulse(name, instance.running, instance.running_since, heard, instance.load, time=heard)
+        yield ev.Logged(name, tuple(instance.log))
+
+
+def _in_frames(lines: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(lines):
+        end = lines.find(b"\n", start + _FRAME_BYTES) + 1 or len(lines)
+        yield lines[start:end]
+        start = end

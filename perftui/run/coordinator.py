@@ -1,0 +1,232 @@
+"""The asyncio object that drives a run: it feeds the state machine, and carries out what that decides."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from perftui.config.home import private_folder
+from perftui.fleet.connectors import connectors_for
+from perftui.fleet.runtime import RuntimeCache
+from perftui.fleet.trust import AskAboutKey
+from perftui.harnesses.registry import load_harness
+from perftui.model import events as ev
+from perftui.model.commands import Reply
+from perftui.model.errors import PerftuiError, StoreError
+from perftui.model.status import RunStatus, UploadState
+from perftui.model.text import count, printable
+from perftui.model.work import Subject
+from perftui.run import signals as sg
+from perftui.run.creation import read_secrets
+from perftui.run.failure import explain_failure
+from perftui.run.folder import RunFolder
+from perftui.run.journal import Journal, catch_up
+from perftui.run.link import Link
+from perftui.run.logbook import recent_output, write_logs
+from perftui.run.machine import Machine
+from perftui.run.outbox import Outbox, spool, spooled_files
+from perftui.run.parsing import digest
+from perftui.run.state import RunState
+from perftui.run.tasks import TaskWriter
+from perftui.store.blobs import BlobCache
+from perftui.store.records import decode_result
+from perftui_agent.stubs import agent_pb2 as pb
+
+_CHECKPOINT_SECONDS = 10.0
+_SUBJECTS = msgspec.json.Decoder(Subject)
+
+Listener = Callable[[Sequence[ev.Event]], None]
+
+
+class Hosting(NamedTuple):
+    """What the program around a coordinator gives it."""
+
+    on_end: Callable[[RunFolder], None]
+    """Runs in a thread once the last result is stored."""
+    ask: AskAboutKey | None = None
+
+
+class Coordinator:
+    def __init__(self, folder: RunFolder, hosting: Hosting) -> None:
+        """Blocks, to read the journal and claim an epoch. The caller holds the folder's lock."""
+        self.config, self.records = folder.config, folder.records
+        self.secrets = read_secrets(self.config)
+        self.state = RunState(folder.manifest, folder.events())
+        if self.state.epoch and catch_up(folder.journal, self.records, self.state.epoch):
+            self.state = RunState(folder.manifest, folder.events())
+        for event in recent_output(folder, self.state.instances):
+            self.state.apply(event)
+        self._epoch = self.records.claim_epoch(self.state.epoch)
+        self.journal = Journal(folder.journal, self.records, self._epoch)
+        self.listeners: list[Listener] = []
+        self.blobs = BlobCache(private_folder("blobs"))
+        self.runtimes = RuntimeCache(self.blobs)
+        self._harness = load_harness(self.config)
+        self.writer = TaskWriter(self.state, self.config, self._harness, self.blobs)
+        self.outbox = Outbox(self.records, self._publish_one, self._on_stored)
+        self.failure: PerftuiError | None = None
+        self.stopped = asyncio.Event()
+        self._folder = folder
+        self._hosting = hosting
+        self._machine = Machine(self.state)
+        self._connectors = connectors_for(self.config.fleet, hosting.ask)
+        self._links: dict[str, Link] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._wrapping: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        self._links = {name: Link(name, connector, self) for name, connector in self._connectors.items()}
+        strays, stored = await asyncio.to_thread(self._find_strays)
+        for file, deliveries in await asyncio.to_thread(self._read_spool):
+            self.outbox.add(deliveries[0].instance, file, [delivery.task for delivery in deliveries])
+            strays += deliveries
+        for name in self._links:
+            self._publish_one(ev.Backlog(name, self.outbox.backlog(name)))
+            self.spawn(self.outbox.serve(name))
+        self.submit(sg.Started(self._epoch, tuple(sorted(strays, key=lambda each: each.started))))
+        self._publish(stored, apply=True)
+        self.spawn(self._keep_checkpoints())
+
+    async def close(self) -> None:
+        """Let go of the run. Its agents go on with what they hold."""
+        self.stopped.set()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        if not self.failure and not self.outbox.failing_since:
+            with contextlib.suppress(StoreError):
+                await self._checkpoint()
+        self.journal.close()
+
+    def submit(self, stimulus: sg.Stimulus) -> Reply | None:
+        if self.stopped.is_set():
+            return None
+        events, instructions, reply = self._machine.handle(stimulus, time.time())
+        self._publish(events)
+        if self._wrapping and self.state.status is RunStatus.RUNNING:
+            self._wrapping.cancel()
+            self._wrapping = None
+        for instruction in () if self.stopped.is_set() else instructions:
+            match instruction:
+                case sg.Connect():
+                    self._links[instruction.instance].connect(instruction.wipe)
+                case sg.Sync():
+                    self._links[instruction.instance].sync()
+                case sg.Release():
+                    self._links[instruction.instance].release(instruction.wipe)
+                case sg.WrapUp():
+                    self._wrapping = self.spawn(self._wrap_up())
+        return reply
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_task_done)
+        return task
+
+    async def take_report(self, instance: str, report: pb.Report) -> list[str]:
+        if report.log:
+            self._publish_one(ev.Logged(instance, tuple(map(printable, report.log))))
+        tasks = await self._take_results(instance, report.results) if report.results else []
+        self.outbox.verify(instance, report.uploads)
+        running = _SUBJECTS.decode(report.running.about) if report.HasField("running") else None
+        self.submit(ev.Pulse(instance, running, report.running.started, report.time, report.load))
+        return tasks
+
+    async def _take_results(self, instance: str, results: Sequence[bytes]) -> list[str]:
+        deliveries, file = await asyncio.to_thread(
+            lambda: (self._parse(results), spool(self._folder.spool, results))
+        )
+        tasks = [delivery.task for delivery in deliveries]
+        # A result that is offered again is stored again; the store may lack it, and readers drop repeats.
+        self.outbox.add(instance, file, tasks)
+        self.submit(ev.Backlog(instance, self.outbox.backlog(instance)))
+        self.submit(sg.Delivered(tuple(deliveries)))
+        if not self.state.board.lanes[instance].has_work:
+            self.outbox.hurry(instance)
+        return tasks
+
+    def _find_strays(self) -> tuple[list[sg.Delivery], list[ev.Event]]:
+        """Results that a crash kept out of the journal, or that agents uploaded on their own."""
+        deliveries: list[sg.Delivery] = []
+        stored: list[ev.Event] = []
+        for name, results in self.records.read_bundles(skip=self.state.uploads) if self.state.epoch else ():
+            if results and results[0].instance in self.state.instances:
+                deliveries += (digest(result, self._harness) for result in results)
+                size = (self.records.bucket.checksum(name) or (0,))[0]
+                stored.append(
+                    ev.UploadChanged(results[0].instance, name, UploadState.STORED, size, len(results))
+                )
+        return deliveries, stored
+
+    def _read_spool(self) -> list[tuple[Path, list[sg.Delivery]]]:
+        return [(file, self._parse(results)) for file, results in spooled_files(self._folder.spool)]
+
+    def _parse(self, results: Sequence[bytes]) -> list[sg.Delivery]:
+        return [digest(decode_result(result), self._harness) for result in results]
+
+    def _on_stored(self, instance: str, tasks: list[str]) -> None:
+        self._links[instance].settle(tasks)
+        self.submit(ev.Backlog(instance, self.outbox.backlog(instance)))
+
+    def _publish_one(self, event: ev.Event) -> None:
+        self._publish([event], apply=True)
+
+    def _publish(self, events: Sequence[ev.Event], apply: bool = False) -> None:
+        if not events or self.stopped.is_set():
+            return
+        if apply:
+            events = [msgspec.structs.replace(event, time=time.time()) for event in events]
+            for event in events:
+                self.state.apply(event)
+        try:
+            self.journal.append(events)
+        except PerftuiError as error:
+            self._fail(error)
+            return
+        write_logs(self._folder, self.state, events)
+        for listener in list(self.listeners):
+            listener(events)
+
+    async def _checkpoint(self) -> None:
+        await asyncio.to_thread(self.journal.checkpoint)
+
+    async def _keep_checkpoints(self) -> None:
+        while True:
+            await asyncio.sleep(_CHECKPOINT_SECONDS)
+            with contextlib.suppress(StoreError):  # The next one makes up for it.
+                await self._checkpoint()
+            if self._store_is_down() and not self.state.board.open:
+                self.submit(sg.Interrupted("the store can't be written"))
+
+    def _store_is_down(self) -> bool:
+        since = self.outbox.failing_since
+        return since is not None and asyncio.get_running_loop().time() - since > self.config.fleet.grace
+
+    async def _wrap_up(self) -> None:
+        while not all(link.is_idle for link in self._links.values()) or self.outbox.backlog():
+            if self._store_is_down() and all(link.is_idle for link in self._links.values()):
+                raise StoreError(
+                    f"{self.outbox.last_error} {count(self.outbox.backlog(), 'result')} wait in "
+                    f"{self._folder.spool}; `perftui attach {self.state.manifest.id}` stores them."
+                )
+            for name in self._links:
+                self.outbox.hurry(name)
+            await asyncio.sleep(0.02)
+        await asyncio.to_thread(self._hosting.on_end, self._folder)
+        await self._checkpoint()
+        self._wrapping = None
+        self._publish_one(ev.WrappedUp())
+
+    def _on_task_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        self.failure = self.failure or explain_failure(error, self._folder)
+        self.stopped.set()

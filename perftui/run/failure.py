@@ -1,0 +1,24 @@
+"""What to tell the operator when a coordinator can't go on."""
+
+import contextlib
+import traceback
+
+from perftui.model.errors import PerftuiError
+from perftui.run.folder import RunFolder
+
+
+def explain_failure(error: BaseException, folder: RunFolder) -> PerftuiError:
+    if isinstance(error, PerftuiError):
+        return error
+    if isinstance(error, OSError):
+        return PerftuiError(
+            f"Can't use {error.filename or folder.path}: {error.strerror or error}. The agents keep their "
+            "results; mend that, then run `perftui attach`."
+        )
+    crash_log = folder.path / "crash.log"
+    with contextlib.suppress(OSError):
+        crash_log.write_text("".join(traceback.format_exception(error)))
+    return PerftuiError(
+        f"The coordinator failed ({error!r}); please report {crash_log}. The agents keep their results, "
+        "and `perftui attach` goes on with the run."
+    )

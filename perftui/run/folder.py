@@ -1,0 +1,95 @@
+"""A run's files on the controller. The store is the lasting record; these make it quick to open."""
+
+import fcntl
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from perftui.config.home import private_folder
+from perftui.config.load import validate
+from perftui.config.schema import Config
+from perftui.model.events import Event
+from perftui.model.manifest import Manifest
+from perftui.model.status import RunStatus
+from perftui.run.journal import read_journal
+from perftui.run.state import RunState
+from perftui.store.files import write_atomically
+from perftui.store.open import open_bucket
+from perftui.store.records import RunRecords, decode_manifest, safe_name
+from perftui_agent.bridge import socket_path
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest_file = path / "manifest.json"
+        self.journal = path / "journal.jsonl"
+        self.spool = path / "spool"
+        self.log = path / "run.log"
+        self.csv = path / "results.csv"
+
+    @classmethod
+    def create(cls, manifest: Manifest, journal: bytes = b"") -> "RunFolder":
+        folder = cls(private_folder("runs", manifest.id))
+        write_atomically(folder.journal, journal)
+        write_atomically(folder.manifest_file, msgspec.json.encode(manifest))
+        return folder
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return decode_manifest(self.manifest_file.read_bytes(), str(self.manifest_file))
+
+    @cached_property
+    def config(self) -> Config:
+        return validate(Config, self.manifest.config)
+
+    @cached_property
+    def records(self) -> RunRecords:
+        return RunRecords(open_bucket(self.config.store), self.manifest.id)
+
+    @property
+    def store_url(self) -> str:
+        return f"{self.manifest.config['store']['url'].rstrip('/')}/runs/{self.manifest.id}"
+
+    @property
+    def socket(self) -> Path:
+        return socket_path(str(self.path.resolve()))
+
+    def instance_log(self, instance: str) -> Path:
+        return self.path / "logs" / f"{safe_name(instance)}.log"
+
+    def events(self) -> list[Event]:
+        return read_journal(self.journal)
+
+    def read_state(self) -> RunState:
+        """As journalled, and `unattended` if it should be running and no coordinator is alive."""
+        attended = self.has_coordinator()
+        state = RunState(self.manifest, self.events())
+        if state.status is RunStatus.RUNNING and not attended:
+            state.status = RunStatus.UNATTENDED
+        return state
+
+    def has_coordinator(self) -> bool:
+        with (self.path / "lock").open("ab") as file:
+            return not _try_lock(file, fcntl.LOCK_SH)
+
+    def try_lock(self) -> IO[bytes] | None:
+        """The right to coordinate. It lasts while the file is open in any process, and no longer."""
+        file = (self.path / "lock").open("ab")
+        for _ in range(3):  # `has_coordinator` holds it for an instant.
+            if _try_lock(file, fcntl.LOCK_EX):
+                return file
+            time.sleep(0.003)
+        file.close()
+        return None
+
+
+def _try_lock(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,81 @@
+"""The journal: events as JSON lines. An empty line ends each decision, and only whole decisions count."""
+
+import os
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from perftui.model.errors import PerftuiError, StoreError
+from perftui.model.events import Event, decode_events, encode_events, is_journalled
+from perftui.store.files import write_atomically
+from perftui.store.records import RunRecords
+
+
+def whole_decisions(data: bytes) -> bytes:
+    end = data.rfind(b"\n\n")
+    return data[: end + 2] if end >= 0 else b""
+
+
+def read_journal(path: Path) -> list[Event]:
+    try:
+        return decode_events(whole_decisions(path.read_bytes()))
+    except (msgspec.DecodeError, FileNotFoundError) as error:
+        raise StoreError(
+            f"The journal {path} is damaged ({error}). Move its folder away, "
+            "and open the run by its store URL."
+        ) from error
+
+
+def catch_up(path: Path, records: RunRecords, own_epoch: int) -> bool:
+    """Take the store's journal if a coordinator on another machine has added to it."""
+    if max((checkpoint.epoch for checkpoint in records.checkpoints()), default=0) <= own_epoch:
+        return False
+    write_atomically(path, records.read_journal())
+    return True
+
+
+class Journal:
+    def __init__(self, path: Path, records: RunRecords, epoch: int) -> None:
+        """Blocks, as it asks the store how much of the journal it has."""
+        self._path = path
+        self._records = records
+        self._epoch = epoch
+        self._checkpointing = threading.Lock()
+        self._size = len(whole_decisions(path.read_bytes()))
+        checkpoints = records.checkpoints()
+        self._stored = min(checkpoints[-1].end, self._size) if checkpoints else 0
+        self._file = path.open("ab", buffering=0)
+        self._file.truncate(self._size)
+
+    def append(self, events: Sequence[Event]) -> None:
+        if not (lines := encode_events(filter(is_journalled, events))):
+            return
+        rest = memoryview(lines + b"\n")
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError as error:
+            raise PerftuiError(
+                f"Can't write {self._path}: {error.strerror}. The agents keep their results; "
+                "free some space, then run `perftui attach`."
+            ) from error
+        self._size += len(lines) + 1
+
+    def read(self, start: int = 0) -> bytes:
+        size = self._size
+        with self._path.open("rb") as file:
+            file.seek(start)
+            return file.read(size - start)
+
+    def checkpoint(self) -> None:
+        """Blocks."""
+        with self._checkpointing:
+            if not self._file.closed and (lines := self.read(self._stored)):
+                os.fsync(self._file.fileno())
+                self._records.write_checkpoint(self._epoch, self._stored, lines)
+                self._stored += len(lines)
+
+    def close(self) -> None:
+        self._file.close()

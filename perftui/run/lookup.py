@@ -1,0 +1,85 @@
+"""Finding the run that a command names."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from perftui.config.home import home
+from perftui.config.load import validate
+from perftui.config.schema import Store
+from perftui.model.errors import PerftuiError, UsageError
+from perftui.model.text import suggestion
+from perftui.run.folder import RunFolder
+from perftui.store.open import open_bucket
+from perftui.store.records import RunRecords
+
+
+def all_runs() -> list[RunFolder]:
+    """Newest first."""
+    manifests = (home() / "runs").glob("*/manifest.json")
+    return sorted((RunFolder(path.parent) for path in manifests), key=_created, reverse=True)
+
+
+def find_run(reference: str | None) -> RunFolder:
+    """By id, name, unique prefix or store URL; by default, the latest."""
+    if reference and "/" in reference:
+        return _from_store(reference)
+    runs = all_runs()
+    if not runs:
+        raise UsageError("There is no run yet. Start one with `perftui run`, or try `perftui demo`.")
+    if not reference:
+        return runs[0]
+    names = {run: _name(run) for run in runs}
+    if exact := [run for run in runs if reference in (run.path.name, names[run])]:
+        return exact[0]
+    begun = [run for run in runs if run.path.name.startswith(reference)]
+    if len(begun) == 1:
+        return begun[0]
+    if begun:
+        ids = ", ".join(run.path.name for run in begun[:6])
+        raise UsageError(f"'{reference}' fits several runs ({ids}). Give more of the id.")
+    known = {*filter(None, names.values()), *(run.path.name for run in runs)}
+    raise UsageError(f"There is no run '{reference}'. {suggestion(reference, known)}")
+
+
+def _created(run: RunFolder) -> float:
+    try:
+        return run.manifest.created
+    except PerftuiError:
+        return run.manifest_file.stat().st_mtime
+
+
+def _name(run: RunFolder) -> str:
+    try:
+        return run.manifest.name
+    except PerftuiError:
+        return ""
+
+
+def _from_store(url: str) -> RunFolder:
+    """A run's own URL, or its store's, which stands for the latest run there."""
+    parts = re.fullmatch(r"(.+)/runs/([\w-]+)", url.rstrip("/"))
+    root, run_id = parts.groups() if parts else (url.rstrip("/"), "")
+    settings = validate(Store, {"url": root}, table="store", folder=Path.cwd())
+    known = {run.path.name: run for run in all_runs()}
+    if run_id in known:
+        return known[run_id]
+    bucket = open_bucket(settings)
+    ids = (
+        [run_id] if run_id else [name.split("/")[1] for name in bucket.names("runs/") if "/manifest." in name]
+    )
+    manifests = [manifest for each in ids if (manifest := RunRecords(bucket, each).read_manifest())]
+    if not manifests:
+        raise UsageError(
+            f"There is no run at {url}. A run's URL ends in /runs/ID; `perftui status` shows it."
+        )
+    manifest = max(manifests, key=lambda each: each.created)
+    if manifest.id in known:
+        return known[manifest.id]
+    if manifest.id not in ids:
+        raise UsageError(f"The manifest at {url} is of another run, {manifest.id!r}. Give that run's URL.")
+    # The store may have been moved, and its key file was on another machine.
+    config = {**manifest.config, "store": settings.model_dump(exclude_none=True)}
+    journal = RunRecords(bucket, manifest.id).read_journal()
+    return RunFolder.create(msgspec.structs.replace(manifest, config=config), journal)

@@ -1,0 +1,70 @@
+"""A run's measurements, parsed anew from the raw output in its store."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from perftui.harnesses.registry import load_harness
+from perftui.model.errors import ResultError
+from perftui.model.results import Measurement, TaskResult
+from perftui.run.folder import RunFolder
+from perftui.run.intake import take_in
+from perftui.run.outbox import spooled_files
+from perftui.run.parsing import digest
+from perftui.run.state import RunState
+from perftui.store.records import decode_result
+
+
+class Harvest(NamedTuple):
+    state: RunState
+    measurements: list[Measurement]
+    """Oldest version first, then by benchmark and round."""
+    unreadable: int
+    """Rounds that the journal counts and the store can't give back."""
+
+
+def raw_results(folder: RunFolder) -> Iterator[TaskResult]:
+    """Each once. The spool is read first, as results move from there to the store."""
+    spooled = [decode_result(line) for _, lines in spooled_files(folder.spool) for line in lines]
+    stored = (result for _, results in folder.records.read_bundles() for result in results or ())
+    seen: set[str] = set()
+    for result in chain(spooled, stored):
+        if result.task not in seen:
+            seen.add(result.task)
+            yield result
+
+
+def read_measurements(folder: RunFolder) -> Harvest:
+    state, harness = folder.read_state(), load_harness(folder.config)
+    measurements: list[Measurement] = []
+    strays: list[TaskResult] = []
+    found = 0
+
+    def add(result: TaskResult) -> None:
+        nonlocal found
+        if (phase := state.tasks.get(result.task)) is not None:
+            about = result.about
+            try:
+                series = harness.parse(result)
+            except ResultError:
+                return
+            found += 1
+            measurements.extend(
+                Measurement(about.version, each, result.instance, about.block, about.round, phase)
+                for each in series
+            )
+
+    for result in raw_results(folder):
+        if result.task in state.tasks:
+            add(result)
+        else:
+            strays.append(result)
+    # What agents uploaded while no coordinator was alive counts by the same rules.
+    for result in sorted(strays, key=lambda each: each.started):
+        if result.instance in state.instances:
+            for event in take_in(state, digest(result, harness)):
+                state.apply(event)
+            add(result)
+    order = state.version_numbers
+    measurements.sort(key=lambda each: (order[each.version], each.series.benchmark, each.round, each.block))
+    return Harvest(state, measurements, sum(phase is not None for phase in state.tasks.values()) - found)

@@ -1,0 +1,60 @@
+"""Events in words, for the run's log and for headless output."""
+
+import time
+
+from perftui.model import events as ev
+from perftui.model.status import UploadState
+from perftui.model.text import count, one_line, printable, quantity
+from perftui.model.work import Outcome
+from perftui.run.state import RunState
+
+
+def narrate(event: ev.Event, state: RunState) -> str | None:
+    """One line, and below it the log's tail if something failed. None for what is not worth a line."""
+    words = _words(event, state)
+    if words is None:
+        return None
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event.time))
+    return printable(f"{stamp} {getattr(event, 'instance', 'run')}: {words}").replace("\n", "\n    | ")
+
+
+def _words(event: ev.Event, state: RunState) -> str | None:
+    match event:
+        case ev.RoundEnded():
+            name = one_line(state.board.catalogue.names[event.benchmark])
+            subject = f"{state.versions[event.version].short} {name} round {event.round}"
+            values = ", ".join(quantity(score.value, one_line(score.unit)) for score in event.scores[:3])
+            return (
+                f"{subject} {_failure(event)}" if event.outcome is not Outcome.OK else f"{subject}: {values}"
+            )
+        case ev.BuildEnded(outcome=Outcome.OK):
+            return f"built {state.versions[event.version].short} in {event.seconds:.1f} s"
+        case ev.BuildEnded():
+            return f"the build of {state.versions[event.version].short} {_failure(event)}"
+        case ev.SetupEnded(outcome=Outcome.OK):
+            return f"set up in {event.seconds:.1f} s"
+        case ev.InstanceChanged() if event.reason or not event.released:
+            return f"{event.state} {event.reason}".rstrip()
+        case ev.Noted() if event.note:
+            return event.note
+        case ev.Listed() if event.added:
+            return f"found {count(len(event.added), 'benchmark')} in {state.versions[event.version].short}"
+        case ev.Assigned():
+            rounds = count(sum(len(block.versions) for block in event.blocks), "measurement")
+            return f"{'takes over' if event.replaces else 'gets'} {rounds}"
+        case ev.UploadChanged(state=UploadState.STORED):
+            return f"stored {count(event.results, 'result')} ({quantity(event.size, 'B')})"
+        case ev.UploadChanged() if event.error:
+            then = "relaying instead" if event.direct else "trying again"
+            return f"an upload failed, {then}: {event.error}"
+        case ev.CoordinatorStarted():
+            return "started" if event.epoch == 1 else "taken over by a new coordinator"
+        case ev.RunEnded():
+            return f"{event.status}: {event.reason}" if event.reason else str(event.status)
+        case ev.RunResumed():
+            return "resumed"
+    return None
+
+
+def _failure(event: ev.RoundEnded | ev.BuildEnded) -> str:
+    return f"{'timed out' if event.outcome is Outcome.TIMEOUT else 'failed'}: {event.detail}"

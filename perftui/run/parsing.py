@@ -1,0 +1,57 @@
+"""From an agent's raw result to what the state machine takes. Runs off the event loop."""
+
+from statistics import median
+from typing import Any
+
+from perftui.harnesses.base import Harness
+from perftui.model.errors import ResultError
+from perftui.model.results import Score, TaskResult
+from perftui.model.text import printable
+from perftui.model.work import Outcome, TaskKind
+from perftui.run.signals import Delivery
+from perftui_agent.listing import listed_names
+
+LISTING = "listing"
+"""The name in `TaskResult.files` of a build's benchmarks."""
+MAX_BENCHMARKS = 100_000
+_TAIL_LINES, _TAIL_CHARACTERS = 12, 1500
+
+
+def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
+    outcome, detail = result.outcome, result.detail
+    scores: tuple[Score, ...] = ()
+    listing: tuple[str, ...] = ()
+    try:
+        if outcome is Outcome.OK and result.about.kind is TaskKind.MEASURE:
+            found = harness.parse(result)
+            scores = tuple(Score(s.benchmark, s.metric, s.unit, s.better, median(s.values)) for s in found)
+        elif outcome is Outcome.OK and result.about.kind is TaskKind.BUILD:
+            listing = _listing(result, harness)
+    except ResultError as error:
+        outcome, detail = Outcome.FAILED, str(error)
+    if outcome is not Outcome.OK:
+        detail = f"{printable(detail)[:_TAIL_CHARACTERS]}\n{_tail(result.log)}".strip()
+    return Delivery(
+        instance=result.instance,
+        task=result.task,
+        about=result.about,
+        outcome=outcome,
+        started=result.started,
+        seconds=result.seconds,
+        detail=detail,
+        scores=scores,
+        listing=listing,
+        left_processes=result.left_processes,
+    )
+
+
+def _listing(result: TaskResult, harness: Harness[Any]) -> tuple[str, ...]:
+    names = tuple(filter(harness.selects, listed_names(result.files.get(LISTING, ""))))
+    if len(names) > MAX_BENCHMARKS:
+        raise ResultError(f"it lists {len(names):,} benchmarks; choose at most 100,000 with harness.include")
+    return names
+
+
+def _tail(log: str) -> str:
+    lines = [line for line in printable(log[-4 * _TAIL_CHARACTERS :]).splitlines() if line.strip()]
+    return "\n".join(lines[-_TAIL_LINES:])[-_TAIL_CHARACTERS:]

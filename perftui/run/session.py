@@ -1,0 +1,220 @@
+"""One view of a run: a state, a stream of events, and commands.
+
+Whether the coordinator is in this process or in another, or has to be started, is hidden here.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import IO
+
+from perftui.model import events as ev
+from perftui.model.commands import Command, Reply
+from perftui.model.errors import PerftuiError
+from perftui.model.status import RunStatus
+from perftui.run import control
+from perftui.run.background import hand_over
+from perftui.run.coordinator import Coordinator, Hosting, Listener
+from perftui.run.failure import explain_failure
+from perftui.run.folder import RunFolder
+from perftui.run.logbook import recent_output
+from perftui.run.signals import Interrupted
+from perftui.run.state import RunState
+
+_COMMAND_SECONDS = 60.0
+
+
+class Role(StrEnum):
+    JOINING = "joining"
+    HOST = "host"
+    """The coordinator runs in this process."""
+    GUEST = "guest"
+    ALONE = "alone"
+    """There is no coordinator: the run is over, or this session may not take it over."""
+
+
+class Leaving(StrEnum):
+    """How a viewer parts from a run."""
+
+    OVER = "over"
+    DETACH = "detach"
+    INTERRUPTED = "interrupted"
+
+
+class Session:
+    def __init__(
+        self, folder: RunFolder, hosting: Hosting, *, read_only: bool = False, lock: IO[bytes] | None = None
+    ) -> None:
+        self.folder = folder
+        self.hosting = hosting
+        self.read_only = read_only
+        self.state = RunState(folder.manifest)
+        """Replaced whenever the coordinator changes, so don't keep it."""
+        self.role = Role.JOINING
+        self.failure: PerftuiError | None = None
+        """Why the session stopped before the run did."""
+        self.listeners: list[Listener] = []
+        """Each gets the run so far and then what happens; an empty list means that only the role changed."""
+        self._lock = lock
+        self._coordinator: Coordinator | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._told = 0
+        """How many journalled events the listeners have had."""
+        self._wanted = lock is not None
+        """Whether a coordinator is needed even though the run is over."""
+        self._changed = asyncio.Event()
+
+    @property
+    def is_over(self) -> bool:
+        """Whether nothing more will happen without a command."""
+        has_ended = self.state.wrapped_up or (self.role is Role.ALONE and self.state.ending is not None)
+        return self.failure is not None or (has_ended and self.role is not Role.JOINING)
+
+    def open(self) -> None:
+        self._task = asyncio.create_task(self._follow())
+
+    async def close(self) -> None:
+        """Leave. If this session is the host, the run is unattended from here on."""
+        await self._stop_following()
+        self._unlock()
+
+    async def wait_until_over(self) -> None:
+        while not self.is_over:
+            await self._next_change()
+
+    async def command(self, command: Command) -> Reply:
+        if self.read_only:
+            return Reply(False, "This view is read-only. Attach without --read-only to steer the run.")
+        self._wanted = True
+        try:
+            async with asyncio.timeout(_COMMAND_SECONDS):
+                while not self.failure:
+                    if reply := await self._try_command(command):
+                        return reply
+                    await asyncio.sleep(0.05)
+            return Reply(False, str(self.failure))
+        except TimeoutError:
+            return Reply(False, "The run's coordinator does not answer. End its process, then attach again.")
+        finally:
+            self._wanted = False
+
+    def interrupt(self) -> bool:
+        """Stop the work of a run that this session hosts, so that `attach` can finish it later."""
+        if self._coordinator is None:
+            return False
+        self._coordinator.submit(Interrupted())
+        return True
+
+    async def detach(self, options: Sequence[str] = ()) -> list[str]:
+        """Leave the run to a background process, unless it is over or has another host. Returns warnings."""
+        was_connected = [name for name, instance in self.state.instances.items() if instance.is_usable]
+        await self._stop_following()
+        if self.read_only or self.is_over:
+            self._unlock()
+            return []
+        lock, self._lock = self._lock or self.folder.try_lock(), None
+        return await hand_over(self.folder, lock, was_connected, options) if lock else []
+
+    async def _try_command(self, command: Command) -> Reply | None:
+        if self._coordinator:
+            return self._coordinator.submit(command)
+        if self.role is Role.GUEST:
+            with contextlib.suppress(control.CoordinatorGoneError):
+                return await control.send(self.folder.socket, command)
+        return None
+
+    async def _stop_following(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+            if not self._task.cancelled():
+                self._task.result()
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.close()
+            self._lock = None
+
+    async def _follow(self) -> None:
+        try:
+            while True:
+                if not self._lock and self.folder.has_coordinator():
+                    await self._be_guest()
+                    continue
+                if self.role is not Role.ALONE and not self._lock:
+                    await self._be_alone()
+                if self._should_host(self.state) and (lock := self._lock or self.folder.try_lock()):
+                    self._lock = lock
+                    await self._be_host()
+                await asyncio.sleep(0.1 if self._wanted else 0.5)
+        except Exception as error:
+            self.failure = explain_failure(error, self.folder)
+            self._unlock()
+            self._set_role(Role.ALONE)
+
+    def _should_host(self, state: RunState) -> bool:
+        # A viewer that watched the run being interrupted must not undo that.
+        resumes = state.ending is not None and state.ending.interrupted and self.role is Role.JOINING
+        return not self.read_only and (self._wanted or resumes or not state.wrapped_up)
+
+    async def _be_alone(self) -> None:
+        events = await asyncio.to_thread(self.folder.events)
+        output = recent_output(self.folder, self.state.instances)
+        state = await asyncio.to_thread(RunState, self.folder.manifest, [*events, *output])
+        if self._should_host(state):
+            self._wanted = self._wanted or state.wrapped_up
+            self._adopt(state, events, Role.JOINING)
+            return
+        if state.status is RunStatus.RUNNING:
+            state.status = RunStatus.UNATTENDED
+        self._adopt(state, events, Role.ALONE)
+
+    async def _be_guest(self) -> None:
+        joined = False
+        with contextlib.suppress(control.CoordinatorGoneError):
+            async for events in control.watch(self.folder.socket):
+                if joined:
+                    for event in events:
+                        self.state.apply(event)
+                    self._tell(events)
+                else:
+                    self._adopt(
+                        await asyncio.to_thread(RunState, self.folder.manifest, events), events, Role.GUEST
+                    )
+                    joined = True
+        await asyncio.sleep(0.05)
+
+    async def _be_host(self) -> None:
+        coordinator = await asyncio.to_thread(Coordinator, self.folder, self.hosting)
+        try:
+            self._adopt(coordinator.state, ev.decode_events(coordinator.journal.read()), Role.JOINING)
+            coordinator.listeners.append(self._tell)
+            await coordinator.start()
+            async with control.serving(coordinator, self.folder.socket):
+                self._coordinator = coordinator
+                self._set_role(Role.HOST)
+                await coordinator.stopped.wait()
+        finally:
+            self._coordinator = None
+            await coordinator.close()
+        assert coordinator.failure is not None
+        raise coordinator.failure
+
+    def _adopt(self, state: RunState, so_far: Sequence[ev.Event], role: Role) -> None:
+        self.state, self.role = state, role
+        self._tell([event for event in so_far if ev.is_journalled(event)][self._told :])
+
+    def _set_role(self, role: Role) -> None:
+        self.role = role
+        self._tell([])
+
+    def _tell(self, events: Sequence[ev.Event]) -> None:
+        self._told += sum(map(ev.is_journalled, events))
+        for listener in list(self.listeners):
+            listener(events)
+        self._changed.set()
+
+    async def _next_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()

@@ -1,0 +1,81 @@
+"""What goes into the state machine, and what comes out."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from perftui.model.commands import Command, Reply
+from perftui.model.events import AgentMet, Backlog, Event, Noted, Pulse
+from perftui.model.results import Score
+from perftui.model.work import Outcome, Subject
+
+
+class Delivery(Struct, frozen=True):
+    """A task's result, parsed."""
+
+    instance: str
+    task: str
+    about: Subject
+    outcome: Outcome
+    started: float
+    seconds: float
+    detail: str = ""
+    scores: tuple[Score, ...] = ()
+    listing: tuple[str, ...] = ()
+    left_processes: bool = False
+
+
+class Started(Struct, frozen=True):
+    epoch: int
+    strays: tuple[Delivery, ...] = ()
+    """Results that were stored or spooled, and may be missing from the journal."""
+
+
+class Delivered(Struct, frozen=True):
+    deliveries: tuple[Delivery, ...]
+
+
+class Lost(Struct, frozen=True):
+    instance: str
+    reason: str
+
+
+class Interrupted(Struct, frozen=True):
+    """Stop working, in a way that `attach` can go on from."""
+
+    reason: str = "interrupted"
+
+
+Stimulus = Started | AgentMet | Pulse | Noted | Backlog | Delivered | Lost | Interrupted | Command
+
+
+class Connect(Struct, frozen=True):
+    instance: str
+    wipe: bool = False
+
+
+class Sync(Struct, frozen=True):
+    """Give the agent its queue anew."""
+
+    instance: str
+
+
+class Release(Struct, frozen=True):
+    """Stop the agent's work, fetch its results, and send it away."""
+
+    instance: str
+    wipe: bool
+
+
+class WrapUp(Struct, frozen=True):
+    pass
+
+
+Instruction = Connect | Sync | Release | WrapUp
+
+
+class Decision(NamedTuple):
+    events: list[Event]
+    """Already applied to the state."""
+    instructions: list[Instruction]
+    reply: Reply | None

@@ -1,0 +1,141 @@
+"""A run as it stands: the fold of its events. The coordinator and every viewer hold one."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from perftui.model import events as ev
+from perftui.model.manifest import Manifest
+from perftui.model.results import Better
+from perftui.model.status import InstanceState, RunStatus, UploadState
+from perftui.model.work import Outcome, Phase, Subject
+from perftui.planning.board import Board
+
+LOG_LINES = 2000
+
+
+class SeriesKey(NamedTuple):
+    benchmark: str
+    metric: str
+    unit: str
+    better: Better
+
+
+@dataclass(eq=False)
+class Instance:
+    """Times are by the coordinator's clock, except `agent_time`."""
+
+    name: str
+    since: float
+    state: InstanceState = InstanceState.SLEEPING
+    reason: str = ""
+    agent_time: float | None = None
+    """When the agent entered this state, by its own clock."""
+    released: bool = False
+    excluded: bool = False
+    facts: dict[str, str] = field(default_factory=dict)
+    stored_objects: int = 0
+    stored_bytes: int = 0
+    # The rest is known only while a coordinator is alive.
+    connected: bool = False
+    note: str = ""
+    running: Subject | None = None
+    running_since: float = 0.0
+    heard: float = 0.0
+    load: float = 0.0
+    backlog: int = 0
+    log: deque[str] = field(default_factory=lambda: deque(maxlen=LOG_LINES))
+    logged: int = 0
+    """How many lines `log` was ever given."""
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.excluded and self.state is not InstanceState.ERROR
+
+
+class RunState:
+    def __init__(self, manifest: Manifest, events: Iterable[ev.Event] = ()) -> None:
+        self.manifest = manifest
+        self.versions = list(manifest.versions)
+        self.version_numbers = {version.id: number for number, version in enumerate(self.versions)}
+        self.board = Board(len(self.versions), manifest.instances)
+        self.instances = {name: Instance(name, manifest.created) for name in manifest.instances}
+        self.status = RunStatus.RUNNING
+        self.ending: ev.RunEnded | None = None
+        self.wrapped_up = False
+        self.epoch = 0
+        self.updated = manifest.created
+        self.uploads: dict[str, ev.UploadChanged] = {}
+        self.tasks: dict[str, Phase | None] = {}
+        """Every task whose result was taken in, with its phase if it is a measurement that counts."""
+        self.scores: defaultdict[SeriesKey, dict[int, list[float]]] = defaultdict(dict)
+        """The median of each round, by version."""
+        for event in events:
+            self.apply(event)
+
+    def seconds_left(self) -> float | None:
+        """Until the busiest instance is through; None until a round has been timed."""
+        costs = self.board.costs
+        if not costs.any_round.count:
+            return None
+        return max(costs.left_on(lane) for lane in self.board.lanes.values())
+
+    def apply(self, event: ev.Event) -> None:
+        self.updated = max(self.updated, event.time)
+        if isinstance(event, ev.Pulse | ev.Noted | ev.Backlog | ev.Logged):
+            self._observe(self.instances[event.instance], event)
+            return
+        self.board.apply(event)
+        match event:
+            case ev.RoundEnded(outcome=Outcome.OK):
+                self.tasks[event.task] = event.phase
+                for score in event.scores:
+                    key = SeriesKey(score.benchmark, score.metric, score.unit, score.better)
+                    self.scores[key].setdefault(event.version, []).append(score.value)
+            case ev.TaskEnded():
+                self.tasks[event.task] = None
+            case ev.UploadChanged():
+                self._upload(event)
+            case ev.InstanceChanged():
+                self._change(self.instances[event.instance], event)
+            case ev.AgentMet():
+                self.instances[event.instance].facts = event.facts
+            case ev.CoordinatorStarted():
+                self.epoch = event.epoch
+            case ev.RunEnded():
+                self.status, self.ending = event.status, event
+            case ev.RunResumed():
+                self.status, self.ending, self.wrapped_up = RunStatus.RUNNING, None, False
+            case ev.WrappedUp():
+                self.wrapped_up = True
+
+    def _change(self, instance: Instance, event: ev.InstanceChanged) -> None:
+        if event.state is not instance.state:
+            instance.since, instance.agent_time = event.time, event.agent_time
+        instance.state, instance.reason = event.state, event.reason
+        instance.released, instance.excluded = event.released, event.excluded
+
+    def _upload(self, event: ev.UploadChanged) -> None:
+        earlier = self.uploads.get(event.object)
+        if earlier and earlier.state is UploadState.STORED:
+            return
+        self.uploads[event.object] = event
+        if event.state is UploadState.STORED:
+            self.instances[event.instance].stored_objects += 1
+            self.instances[event.instance].stored_bytes += event.size
+
+    def _observe(self, instance: Instance, event: ev.Pulse | ev.Noted | ev.Backlog | ev.Logged) -> None:
+        match event:
+            case ev.Pulse():
+                instance.running, instance.heard, instance.load = event.running, event.time, event.load
+                instance.running_since = event.time - (event.agent_time - event.started)
+            case ev.Noted():
+                instance.note, instance.connected = event.note, event.connected
+                if not event.connected:
+                    instance.running = None
+            case ev.Backlog():
+                instance.backlog = event.results
+            case ev.Logged():
+                instance.log.extend(event.lines)
+                instance.logged += len(event.lines)

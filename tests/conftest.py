@@ -1,0 +1,49 @@
+import os
+
+import pytest
+
+from tests.support.cli import Perftui
+from tests.support.processes import end_leftovers
+from tests.support.project import Project
+from tests.support.sshd import SshHosts
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Keeps each test from the user's files, keys and cloud, and fails it if it leaves a process behind."""
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PERFTUI_HOME", str(tmp_path / "perftui"))
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    for name in ("SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    yield
+    assert not end_leftovers(tmp_path), "the test left these processes behind"
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture
+def perftui(project):
+    command = Perftui(project.path)
+    yield command
+    command.end_started()
+
+
+@pytest.fixture
+def ssh(tmp_path):
+    hosts = SshHosts(tmp_path / "ssh")
+    yield hosts
+    hosts.stop()

@@ -1,0 +1,72 @@
+"""Running perftui as a user does: as a process."""
+
+import json
+import subprocess
+import sys
+
+from tests.support.waiting import wait_for
+
+
+class Perftui:
+    def __init__(self, folder, command=(sys.executable, "-m", "perftui")):
+        self._folder = folder
+        self._command = list(command)
+        self._started = []
+
+    def __call__(self, *arguments, expect=0, timeout=150):
+        done = subprocess.run(
+            [*self._command, *map(str, arguments)],
+            cwd=self._folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
+        assert "Traceback" not in done.stdout + done.stderr.replace("| Traceback", ""), done.stderr
+        assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stderr}\n{done.stdout}"
+        return done
+
+    def start(self, *arguments):
+        """In the background. Its stdout and stderr go to the file `process.output`."""
+        output = self._folder.parent / f"output-{len(self._started)}"
+        with output.open("w") as file:
+            process = subprocess.Popen(
+                [*self._command, *map(str, arguments)],
+                cwd=self._folder,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+            )
+        process.output = output
+        self._started.append(process)
+        return process
+
+    def end_started(self):
+        for process in self._started:
+            process.kill()
+            process.wait()
+
+    def status(self, *run):
+        return json.loads(self("status", *run, "--json").stdout)
+
+    def instances(self, *run):
+        return {instance["name"]: instance for instance in self.status(*run)["instances"]}
+
+    def gaps(self, *run):
+        return {(gap["version"], gap["benchmark"], gap["reason"]) for gap in self.status(*run)["gaps"]}
+
+    def rows(self, *run):
+        return [json.loads(line) for line in self("export", *run, "--format", "jsonl").stdout.splitlines()]
+
+    def await_instance(self, name, state):
+        return wait_for(lambda: self.instances()[name]["state"] == state, f"{name} to be {state}")
+
+
+def events_of(done, kind):
+    """Of one kind, from the output of `--json`."""
+    return [event for event in map(json.loads, done.stdout.splitlines()) if event["event"] == kind]
+
+
+def assert_each_round_once(rows, versions, benchmarks=("a", "b"), rounds=2):
+    found = sorted((row["version"], row["benchmark"], row["round"]) for row in rows if row["phase"] == "plan")
+    assert found == sorted((v, b, r + 1) for v in versions for b in benchmarks for r in range(rounds))

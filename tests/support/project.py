@@ -1,0 +1,94 @@
+"""A git repository with a perftui.toml, for tests to benchmark."""
+
+import json
+import os
+import subprocess
+
+from tests.support.programs import require
+
+# `value` is what each benchmark reports, in ms; `names` lists them. A test adds behaviour through `hook`,
+# which runs before the result is printed.
+BENCH = """\
+if [ "$1" = --list ]; then cat names; exit; fi
+if [ -f hook ]; then . ./hook; fi
+echo "measuring $1"
+echo "{\\"unit\\": \\"ms\\", \\"values\\": [$(cat value), $(cat value)]}"
+"""
+HARNESS = {"list": "sh bench --list", "run": "sh bench {benchmark}", "format": "lines"}
+
+
+class Project:
+    def __init__(self, path):
+        self.path = path
+        self.config = path / "perftui.toml"
+        self.commits = []
+        path.mkdir()
+        self.git("init", "-q", "-b", "main")
+
+    def git(self, *arguments, **env):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        command = [require("git"), *identity, "-c", "protocol.file.allow=always", *map(str, arguments)]
+        env = {**os.environ, "GIT_CONFIG_NOSYSTEM": "1", **env}
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, files=None, subject=None, **env):
+        """`files` maps paths to text, or to None to delete them."""
+        for name, text in (files or {}).items():
+            path = self.path / name
+            if text is None:
+                path.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(text)
+            self.git("add", "-A", "--", name)
+        self.git("commit", "-q", "--allow-empty", "-m", subject or f"Commit {len(self.commits)}", **env)
+        self.commits.append(self.git("rev-parse", "HEAD"))
+        return self.commits[-1]
+
+    def history(self, versions=3, benchmarks=("a", "b"), hook=None):
+        """Commits in which every benchmark reports its version's number, from 1, in ms."""
+        files = {"bench": BENCH, "names": "".join(f"{name}\n" for name in benchmarks)}
+        for number in range(versions):
+            self.commit({**files, **({"hook": hook} if hook else {}), "value": str(number + 1)})
+        return self.commits
+
+    def configure(self, **tables):
+        """By default: every commit, two rounds, and the harness that fits `history`."""
+        tables = {"harness": HARNESS, **tables}
+        tables["measure"] = {"rounds": 2, "seed": 1, **tables.get("measure", {})}
+        sections = (
+            f"[{name}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
+            for name, table in tables.items()
+        )
+        self.config.write_text("\n".join(sections))
+        return self.config
+
+
+class Gate:
+    """Holds up the commands that run `self.wait`, so that a test can act at a known moment."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        folder.mkdir()
+        self.wait = (
+            f'echo $$ > "{folder}/.$$"; mv "{folder}/.$$" "{folder}/$PERFTUI_INSTANCE.pid"; '
+            f'until [ -e "{folder}/open" ]; do sleep 0.05; done'
+        )
+
+    def holding(self, instance):
+        """The id of the latest process of an instance that has come to the gate, if any."""
+        file = self._folder / f"{instance}.pid"
+        return int(file.read_text()) if file.exists() else None
+
+    def open(self):
+        (self._folder / "open").touch()
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(str(value) if isinstance(value, os.PathLike) else value, ensure_ascii=False)

@@ -1,0 +1,117 @@
+"""Real OpenSSH servers on loopback, each with its own keys and home."""
+
+import contextlib
+import getpass
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.programs import free_port, is_listening, require
+from tests.support.waiting import wait_for
+
+# What builds on an instance need in order to find this machine's tools and package sources.
+_PASSED_ON = ("PATH", "JAVA_HOME", "SSL_CERT_FILE", "PIP_CERT", "PIP_INDEX_URL", "PIP_FIND_LINKS")
+
+
+def make_key(path, passphrase=""):
+    subprocess.run([require("ssh-keygen"), "-q", "-t", "ed25519", "-N", passphrase, "-f", path], check=True)
+    return path
+
+
+class Sshd:
+    def __init__(self, folder, client_key, settings):
+        self.folder = folder
+        self.home = folder / "home"
+        self.home.mkdir(parents=True)
+        self.port = free_port()
+        self.log = folder / "sshd.log"
+        self.host_key = make_key(folder / "host_key")
+        env = {"HOME": self.home, **{name: os.environ[name] for name in _PASSED_ON if name in os.environ}}
+        settings = {
+            "ListenAddress": f"127.0.0.1:{self.port}",
+            "HostKey": self.host_key,
+            "AuthorizedKeysFile": f"{client_key}.pub",
+            "PidFile": "none",
+            "StrictModes": "no",
+            "UsePAM": "no",
+            "PermitUserRC": "no",
+            "PasswordAuthentication": "no",
+            "KbdInteractiveAuthentication": "no",
+            "SetEnv": " ".join(f'"{name}={value}"' for name, value in env.items()),
+            **settings,
+        }
+        (folder / "sshd_config").write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
+        self.start()
+
+    @property
+    def known_hosts_line(self):
+        return f"[127.0.0.1]:{self.port} {Path(f'{self.host_key}.pub').read_text()}"
+
+    def start(self):
+        if os.getuid() == 0:
+            Path("/run/sshd").mkdir(exist_ok=True)
+        command = [require("sshd"), "-D", "-f", self.folder / "sshd_config", "-E", self.log]
+        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        wait_for(lambda: self._process.poll() is not None or is_listening(self.port), "sshd")
+        assert self._process.poll() is None, self.log.read_text()
+
+    def cut_connections(self):
+        for pid in _children_of(self._process.pid):
+            for each in (*_children_of(pid), pid):
+                with contextlib.suppress(OSError):
+                    if b"sshd" in Path(f"/proc/{each}/comm").read_bytes():
+                        os.kill(each, 9)
+
+    def stop(self):
+        if self._process.poll() is None:
+            self.cut_connections()
+            self._process.kill()
+            self._process.wait()
+
+
+class SshHosts:
+    def __init__(self, folder):
+        folder.mkdir()
+        self._folder = folder
+        self.key = make_key(folder / "client_key")
+        self.known_hosts = folder / "known_hosts"
+        self.known_hosts.touch()
+        self.servers = []
+
+    def server(self, known=True, **settings):
+        """`settings` are lines of sshd_config."""
+        server = Sshd(self._folder / f"server-{len(self.servers)}", self.key, settings)
+        self.servers.append(server)
+        if known:
+            with self.known_hosts.open("a") as file:
+                file.write(server.known_hosts_line)
+        return server
+
+    def host(self, name, server=None, **keys):
+        """An entry of fleet.hosts, on a new server unless one is given."""
+        server = server or self.server()
+        return {
+            "name": name,
+            "host": "127.0.0.1",
+            "port": server.port,
+            "user": getpass.getuser(),
+            "key": self.key,
+            "known_hosts": self.known_hosts,
+            "workdir": server.home / "work",
+            "python": os.path.realpath(sys.executable),
+            **keys,
+        }
+
+    def stop(self):
+        for server in self.servers:
+            server.stop()
+
+
+def _children_of(parent):
+    children = []
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(status.read_text().rpartition(") ")[2].split()[1]) == parent:
+                children.append(int(status.parent.name))
+    return children
