@@ -1,0 +1,169 @@
+"""A real agent process, over real gRPC."""
+
+import contextlib
+import json
+import os
+import signal
+
+import pytest
+
+from perftui.fleet.bootstrap import Launch
+from perftui.fleet.client import open_agent
+from perftui.fleet.local import LocalConnector
+from perftui.fleet.runtime import RuntimeCache
+from perftui.model.errors import SupersededError
+from perftui.store.blobs import BlobCache, Member
+from perftui_agent.stubs import agent_pb2 as pb
+from tests.support.processes import is_alive
+from tests.support.waiting import until
+
+
+class Rig:
+    def __init__(self, tmp_path):
+        self.blobs = BlobCache(tmp_path / "blobs")
+
+    @contextlib.asynccontextmanager
+    async def connected(self, epoch=1, wipe=False, secrets=None):
+        launch = Launch("run", "one", wipe)
+        async with open_agent(
+            LocalConnector(), launch, epoch, RuntimeCache(self.blobs), lambda _: None
+        ) as agent:
+            self.introduction = await agent.hello(secrets or {})
+            yield agent
+
+    def task(self, name, *commands, timeout=30, **fields):
+        cwd = self.introduction.workspace
+        steps = [pb.Step(name="step", argv=["sh", "-c", each], cwd=cwd, timeout=timeout) for each in commands]
+        return pb.Task(id=name, steps=steps, **fields)
+
+
+@pytest.fixture
+async def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    async with rig.connected(epoch=99) as agent:
+        await agent.exit(wipe=True)
+
+
+async def queue(agent, *tasks):
+    return await agent.set_queue([task.id for task in tasks], tasks)
+
+
+async def results_until(agent, last):
+    results = {}
+    async with contextlib.aclosing(agent.watch(0.01)) as reports:
+        async for report in reports:
+            results |= {result["task"]: result for result in map(json.loads, report.results)}
+            if last in results:
+                return results
+    raise AssertionError
+
+
+async def test_it_reports_time_cpu_memory_and_files(rig):
+    async with rig.connected() as agent:
+        busy = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; sleep 0.2; echo $PERFTUI_INSTANCE > out"
+        await queue(agent, rig.task("t", busy, collect={"out": "out"}))
+        result = (await results_until(agent, "t"))["t"]
+    (step,) = result["steps"]
+    assert (result["outcome"], result["files"]) == ("ok", {"out": "one\n"})
+    assert 0 < step["cpu"] < step["wall"] - 0.1
+    assert step["peak_memory"] > 2**17
+
+
+async def test_a_task_waits_for_its_input(rig):
+    digest = rig.blobs.add_archive([Member("script", b"echo shipped")])
+    async with rig.connected() as agent:
+        task = rig.task("t", "sh in/script", inputs=[pb.Input(digest=digest, folder="in")])
+        assert await queue(agent, task) == [digest]
+        await agent.put_blobs([rig.blobs.path(digest)])
+        assert (await results_until(agent, "t"))["t"]["log"] == "shipped\n"
+
+
+async def test_tasks_that_make_no_sense_are_dropped(rig):
+    async with rig.connected() as agent:
+        listed = {"needs": ["list"], "listed_in": "names"}
+        await queue(
+            agent,
+            rig.task("broken", "exit 7"),
+            rig.task("after broken", "true", needs=["broken"]),
+            rig.task("list", "echo here > names"),
+            rig.task("absent", "true", **listed, listed_as="gone"),
+            rig.task("present", "true", **listed, listed_as="here"),
+        )
+        results = await results_until(agent, "present")
+    assert list(results) == ["broken", "list", "present"]
+    assert results["broken"]["detail"] == "step exited with code 7"
+
+
+async def test_a_timeout_ends_the_whole_tree_and_the_clean_up_still_runs(rig):
+    async with rig.connected() as agent:
+        daemon = "(setsid env -i sleep 600 & echo $! > pid); sleep 600"
+        task = rig.task("t", daemon, "echo skipped", "echo cleaned", timeout=1, collect={"pid": "pid"})
+        task.steps[2].always = True
+        await queue(agent, task)
+        result = (await results_until(agent, "t"))["t"]
+    assert (result["outcome"], result["log"]) == ("timeout", "cleaned\n")
+    assert not is_alive(int(result["files"]["pid"]))
+
+
+async def test_only_a_setups_daemons_outlive_their_task(rig):
+    async with rig.connected() as agent:
+        start, collect = "sleep 600 & echo $! > pid", {"pid": "pid"}
+        setup = rig.task("setup", start, collect=collect, keep_processes=True)
+        await queue(agent, setup, rig.task("t", start, collect=collect))
+        results = await results_until(agent, "t")
+    assert [is_alive(int(result["files"]["pid"])) for result in results.values()] == [True, False]
+
+
+async def test_a_flood_of_output_is_capped(rig):
+    async with rig.connected() as agent:
+        await queue(
+            agent, rig.task("t", "echo first; sleep 0.6; yes flood | head -c 200000000; echo; echo last")
+        )
+        log = (await results_until(agent, "t"))["t"]["log"]
+    assert len(log) <= 2**21
+    assert (log[:6], log[-5:]) == ("first\n", "last\n")
+
+
+async def test_secrets_reach_commands_and_no_report(rig):
+    async with rig.connected(secrets={"TOKEN": "hunter2-hunter2"}) as agent:
+        await queue(agent, rig.task("t", "echo $TOKEN ${#TOKEN} | tee out", collect={"out": "out"}))
+        result = (await results_until(agent, "t"))["t"]
+    assert result["log"] == result["files"]["out"] == "*** 15\n"
+
+
+async def test_it_works_on_alone_and_keeps_results_until_they_are_settled(rig, tmp_path):
+    async with rig.connected() as agent:
+        wait = f"until [ -e {tmp_path}/go ]; do sleep 0.02; done"
+        tasks = rig.task("first", wait), rig.task("second", f"echo ran >> {tmp_path}/done")
+        await queue(agent, *tasks)
+    (tmp_path / "go").touch()
+    await until((tmp_path / "done").exists)
+    async with rig.connected(epoch=2) as agent:
+        assert list(await results_until(agent, "second")) == ["first", "second"]
+        await agent.settle(["first"])
+    os.kill(int(rig.introduction.facts["pid"]), signal.SIGKILL)
+    async with rig.connected(epoch=2) as agent:
+        await queue(agent, *tasks, rig.task("third", "true"))
+        assert list(await results_until(agent, "third")) == ["second", "third"]
+    assert (tmp_path / "done").read_text() == "ran\n"
+
+
+async def test_a_wipe_ends_orphans_and_builds_but_keeps_results(rig, tmp_path):
+    async with rig.connected() as agent:
+        before = rig.introduction
+        hang = f"echo $$ > {tmp_path}/draft; mv {tmp_path}/draft {tmp_path}/pid; exec sleep 600"
+        await queue(agent, rig.task("done", "touch built"), rig.task("hung", hang))
+        await until((tmp_path / "pid").exists)
+    os.kill(int(before.facts["pid"]), signal.SIGKILL)
+    async with rig.connected(wipe=True) as agent:
+        assert list(await results_until(agent, "done")) == ["done"]
+    assert rig.introduction.workspace_id != before.workspace_id
+    assert not os.path.exists(f"{before.workspace}/built")
+    assert not is_alive(int((tmp_path / "pid").read_text()))
+
+
+async def test_an_older_coordinator_is_refused(rig):
+    async with rig.connected(epoch=1) as older, rig.connected(epoch=2):
+        with pytest.raises(SupersededError):
+            await queue(older)

@@ -1,0 +1,193 @@
+"""The state machine, in simulation."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from perftui.model import events as ev
+from perftui.model.commands import Cancel, CancelRun, Recover, Retry
+from perftui.model.work import Outcome, TaskKind
+from perftui.planning.strategies import STRATEGIES
+from perftui.report.gaps import find_gaps
+from perftui.run import signals as sg
+from tests.support.simulation import Simulation, World
+
+
+def states_of(run, name):
+    changes = (each for each in run.journal if isinstance(each, ev.InstanceChanged) and each.instance == name)
+    return list(dict.fromkeys(str(change.state) for change in changes))
+
+
+def gaps_of(run):
+    return {
+        (run.state.version_numbers[gap.version], gap.benchmark, gap.reason) for gap in find_gaps(run.state)
+    }
+
+
+def failing(condition, outcome=Outcome.FAILED):
+    return World(outcome=lambda *task: outcome if condition(*task) else Outcome.OK)
+
+
+def test_an_instance_climbs_through_its_states():
+    assert states_of(Simulation().run(), "i0") == ["HELLO", "PREPARING", "HOPPING", "FINISHED"]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_the_others_do_an_unreachable_instances_work(strategy):
+    run = Simulation(World(is_reachable=lambda name: name != "i0"), strategy=strategy).run()
+    run.assert_complete()
+    assert (run.state.instances["i0"].state, run.state.instances["i0"].reason) == ("ERROR", "unreachable")
+
+
+def test_a_spare_is_called_back_when_it_is_needed():
+    run = Simulation(
+        World(is_reachable=lambda name: name != "i0"), strategy="version-range", versions=1
+    ).run()
+    run.assert_complete()
+
+
+def test_with_no_instance_left_the_run_is_incomplete_until_retried():
+    world = World(is_reachable=lambda name: False)
+    run = Simulation(world).run()
+    assert (run.state.status, run.state.ending.reason) == ("incomplete", "no instance is left to do the work")
+    world.is_reachable = lambda name: True
+    assert run.submit(Retry()).accepted
+    run.run().assert_complete()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("broken", [0, 3])
+def test_a_commit_that_does_not_build_is_a_gap(strategy, broken):
+    world = failing(lambda _, kind, version, __: kind is TaskKind.BUILD and version == broken)
+    run = Simulation(world, strategy=strategy).run()
+    assert run.state.status == "finished"
+    assert gaps_of(run) == {(broken, None, "build-failed")}
+    assert set(run.rounds()) == {cell for cell in run.expected_rounds() if cell[0] != broken}
+
+
+@pytest.mark.parametrize(
+    ("world", "reason"),
+    [
+        (failing(lambda _, kind, *__: kind is TaskKind.BUILD), "no version builds"),
+        (failing(lambda _, kind, *__: kind is TaskKind.MEASURE), "every benchmark failed"),
+        (World(()), "no benchmark was found"),
+    ],
+)
+def test_a_run_that_measures_nothing_is_incomplete(world, reason):
+    run = Simulation(world).run()
+    assert run.state.status == "incomplete"
+    assert reason in run.state.ending.reason
+
+
+def test_a_benchmark_that_only_hangs_is_given_up():
+    run = Simulation(
+        failing(lambda *task: task[2:] == (1, "a"), Outcome.TIMEOUT), strategy="rmit", rounds=9
+    ).run()
+    tries = [
+        about for _, about in run.executed if about.benchmark == "a" and about.version.startswith("0000001")
+    ]
+    assert len(tries) == 2
+    assert gaps_of(run) == {(1, "a", "timeout")}
+
+
+def test_retry_runs_failed_builds_and_rounds_again_and_nothing_else():
+    world = failing(lambda _, kind, version, name: name == "b" or (kind, version) == (TaskKind.BUILD, 1))
+    run = Simulation(world).run()
+    measured = run.state.board.measured
+    world.outcome = World().outcome
+    run.executed.clear()
+
+    assert run.submit(Retry()).accepted
+
+    run.run().assert_complete()
+    assert (
+        sum(about.kind is TaskKind.MEASURE for _, about in run.executed)
+        == run.state.board.measured - measured
+    )
+    assert not run.submit(Retry()).accepted
+
+
+def test_a_failed_setup_is_the_instances_error_and_no_commits():
+    run = Simulation(
+        failing(lambda name, kind, *_: (name, kind) == ("i1", TaskKind.SETUP)), has_setup=True
+    ).run()
+    run.assert_complete()
+    assert run.state.instances["i1"].reason.startswith("fleet.setup failed")
+    assert [about.kind for name, about in run.executed if name == "i1"] == [TaskKind.SETUP]
+
+
+def test_a_retried_instance_takes_its_work_back():
+    run = Simulation(rounds=20).run(until=30)
+    run.cut_off("i0")
+    run.agents["i0"].queue.clear()
+    run.run(until=35).submit(Retry(("i0",)))
+    run.run().assert_complete()
+    assert run.state.board.lanes["i0"].measured >= 70
+
+
+def test_cancelling_an_instance_moves_its_work():
+    run = Simulation().run(until=12)
+    done_before = run.state.board.lanes["i1"].measured
+    assert run.submit(Cancel(("i1",))).accepted
+    run.run().assert_complete()
+    assert (run.state.instances["i1"].state, run.state.instances["i1"].reason) == ("FINISHED", "cancelled")
+    assert run.state.board.lanes["i1"].measured == done_before
+
+
+def test_cancelling_the_run_keeps_what_was_measured():
+    run = Simulation().run(until=14)
+    run.submit(CancelRun())
+    assert run.run().state.status == "cancelled"
+    assert 0 < len(run.rounds()) < len(run.expected_rounds())
+    assert not run.submit(CancelRun()).accepted
+
+
+def test_an_interrupted_run_goes_on_under_the_next_coordinator_with_its_builds():
+    run = Simulation(strategy="version-range").run(until=13)
+    run.submit(sg.Interrupted())
+    assert run.run().state.status == "incomplete"
+    run.replace_coordinator()
+    run.run().assert_complete()
+    assert len(run.executed) == len(set(run.executed))
+
+
+def test_an_unknown_instance_is_refused_with_the_nearest_name():
+    reply = Simulation().submit(Cancel(("i11",)))
+    assert not reply.accepted
+    assert "Did you mean 'i1'?" in reply.message
+
+
+MISHAPS = st.lists(
+    st.tuples(
+        st.floats(0, 60),
+        st.sampled_from(["cut", "cancel", "retry", "recover", "crash", "interrupt"]),
+        st.integers(0, 4),
+    ),
+    max_size=10,
+)
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(st.sampled_from(list(STRATEGIES)), st.integers(1, 6), st.integers(1, 5), st.booleans(), MISHAPS)
+def test_whatever_happens_each_round_counts_once_and_the_run_ends(
+    strategy, versions, instances, setup, mishaps
+):
+    world = World(listing=lambda version: ("a", "b", "c")[version % 2 :])
+    run = Simulation(world, setup, strategy=strategy, versions=versions, instances=instances)
+    for time, mishap, number in sorted(mishaps):
+        name = f"i{number % instances}"
+        run.run(until=time)
+        if mishap == "interrupt":
+            run.submit(sg.Interrupted())
+            run.run(until=run.now)
+        if mishap in ("crash", "interrupt"):
+            run.replace_coordinator()
+        elif mishap == "cut":
+            run.cut_off(name)
+        else:
+            run.submit({"cancel": Cancel, "retry": Retry, "recover": Recover}[mishap]((name,)))
+        assert set(run.rounds().values()) <= {1}
+    run.run()
+    if not any(instance.is_usable for instance in run.state.instances.values()):
+        run.submit(Retry())
+    run.run().assert_complete()

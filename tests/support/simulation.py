@@ -1,0 +1,203 @@
+"""A simulation: the real state machine and planner, with make-believe agents and time."""
+
+import heapq
+import itertools
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from perftui.model import events as ev
+from perftui.model.manifest import FORMAT, Manifest
+from perftui.model.results import Better, Score
+from perftui.model.status import RunStatus
+from perftui.model.version import Version
+from perftui.model.work import Outcome, Subject, TaskKind
+from perftui.planning.queue import queue_of
+from perftui.run import signals as sg
+from perftui.run.machine import Machine
+from perftui.run.state import RunState
+
+
+def make_manifest(versions=4, instances=3, strategy="rmit", rounds=2, seed=1, **more):
+    return Manifest(
+        format=FORMAT,
+        id="simulated",
+        name="",
+        created=0.0,
+        release="",
+        project="simulated",
+        range="",
+        versions=tuple(Version(f"{number:07x}".ljust(40, "f")) for number in range(versions)),
+        instances=tuple(f"i{number}" for number in range(instances)),
+        strategy=strategy,
+        rounds=rounds,
+        seed=seed,
+        config={},
+        config_folder="",
+        **more,
+    )
+
+
+class World:
+    """What is true of the simulated project and machines. Versions are numbers."""
+
+    def __init__(self, benchmarks=("a", "b", "c"), **overrides):
+        self.benchmarks = benchmarks
+        vars(self).update(overrides)
+
+    def listing(self, version):
+        return self.benchmarks
+
+    def outcome(self, instance, kind, version, benchmark):
+        return Outcome.OK
+
+    def seconds(self, instance, kind, version, benchmark):
+        return 5.0 if kind is TaskKind.BUILD else 1.0
+
+    def value(self, instance, version, benchmark, now):
+        return 1.0
+
+    def is_reachable(self, instance):
+        return True
+
+
+@dataclass
+class Agent:
+    workspace: str = ""
+    connected: bool = False
+    queue: deque = field(default_factory=deque)
+    running: str | None = None
+    outcomes: dict = field(default_factory=dict)
+    unreported: list = field(default_factory=list)
+
+
+class Simulation:
+    def __init__(self, world=None, has_setup=False, **plan):
+        self.world = world or World()
+        self.state = RunState(make_manifest(**plan))
+        self.agents = {name: Agent() for name in self.state.instances}
+        self.now = 0.0
+        self.journal = []
+        self.instructions = []
+        self.executed = []
+        """(instance, subject) of every task that an agent finished."""
+        self._has_setup = has_setup
+        self._machine = Machine(self.state)
+        self._agenda = []
+        self._numbers = itertools.count()
+        self.submit(sg.Started(1))
+
+    def at(self, time, action, *arguments):
+        heapq.heappush(self._agenda, (time, next(self._numbers), action, arguments))
+
+    def run(self, until=float("inf")):
+        while self._agenda and self._agenda[0][0] <= until:
+            self.now, _, action, arguments = heapq.heappop(self._agenda)
+            action(*arguments)
+        return self
+
+    def submit(self, stimulus):
+        events, instructions, reply = self._machine.handle(stimulus, self.now)
+        self.journal += filter(ev.is_journalled, events)
+        self.instructions += instructions
+        for instruction in instructions:
+            self.at(self.now, self._carry_out, instruction)
+        return reply
+
+    def cut_off(self, name):
+        """The agent goes on alone, and reports when it is next connected."""
+        self.agents[name].connected = False
+        self.submit(sg.Lost(name, "cut off"))
+
+    def replace_coordinator(self):
+        self._agenda = [entry for entry in self._agenda if entry[2] != self._carry_out]
+        heapq.heapify(self._agenda)
+        self.state = RunState(self.state.manifest, ev.decode_events(ev.encode_events(self.journal)))
+        self._machine = Machine(self.state)
+        for agent in self.agents.values():
+            agent.connected = False
+        self.submit(sg.Started(self.state.epoch + 1))
+
+    def rounds(self):
+        """How often each (version, benchmark, round) counts."""
+        names = self.state.board.catalogue.names
+        ended = (event for event in self.journal if isinstance(event, ev.RoundEnded))
+        counted = (each for each in ended if each.outcome is Outcome.OK and each.phase == "plan")
+        return Counter((each.version, names[each.benchmark], each.round) for each in counted)
+
+    def expected_rounds(self):
+        rounds = range(1, self.state.manifest.rounds + 1)
+        versions = range(len(self.state.versions))
+        return Counter((v, name, r) for v in versions for name in self.world.listing(v) for r in rounds)
+
+    def assert_complete(self):
+        assert self.state.status is RunStatus.FINISHED
+        assert self.rounds() == self.expected_rounds()
+
+    def _carry_out(self, instruction):
+        if isinstance(instruction, sg.WrapUp):
+            return
+        name = instruction.instance
+        agent = self.agents[name]
+        match instruction:
+            case sg.Connect() if not self.world.is_reachable(name):
+                self.submit(sg.Lost(name, "unreachable"))
+            case sg.Connect():
+                if instruction.wipe or not agent.workspace:
+                    self._wipe(agent)
+                    agent.workspace = f"w{next(self._numbers)}"
+                agent.connected = True
+                self.submit(ev.AgentMet(name, agent.workspace, self.now))
+                self._report(name)
+            case sg.Sync() if agent.connected:
+                agent.queue = deque(queue_of(self.state.board.lanes[name], self._has_setup))
+                self._work(name)
+            case sg.Release() if agent.connected:
+                agent.queue, agent.running, agent.connected = deque(), None, False
+                if instruction.wipe:
+                    self._wipe(agent)
+
+    def _wipe(self, agent):
+        agent.workspace, agent.queue, agent.running, agent.outcomes = "", deque(), None, {}
+
+    def _work(self, name):
+        agent = self.agents[name]
+        while agent.queue and agent.running is None:
+            item = agent.queue[0]
+            if any(need not in agent.outcomes for need in item.needs):
+                return
+            agent.queue.popleft()
+            benchmark = self.state.board.catalogue.names[item.block.benchmark] if item.block else ""
+            is_absent = item.block and benchmark not in self.world.listing(item.version)
+            lacks_need = any(agent.outcomes[need] is not Outcome.OK for need in item.needs)
+            if not (item.id in agent.outcomes or is_absent or lacks_need):
+                agent.running = ticket = (item.id, next(self._numbers))
+                seconds = self.world.seconds(name, item.kind, item.version, benchmark)
+                self.at(self.now + seconds, self._finish, name, item, benchmark, seconds, ticket)
+
+    def _finish(self, name, item, benchmark, seconds, ticket):
+        agent, world, block = self.agents[name], self.world, item.block
+        if agent.running != ticket:
+            return
+        agent.running = None
+        outcome = agent.outcomes[item.id] = world.outcome(name, item.kind, item.version, benchmark)
+        about, found = Subject(item.kind, self.state.versions[item.version].id), {}
+        if block:
+            about = Subject(
+                item.kind, about.version, benchmark, block.round, block.id, block.phase(item.version)
+            )
+            value = world.value(name, item.version, benchmark, self.now)
+            found["scores"] = (Score(benchmark, "time", "s", Better.LOWER, value),)
+        elif item.kind is TaskKind.BUILD:
+            found["listing"] = tuple(world.listing(item.version))
+        self.executed.append((name, about))
+        agent.unreported.append(
+            sg.Delivery(name, item.id, about, outcome, self.now - seconds, seconds, **found)
+        )
+        self._work(name)
+        self._report(name)
+
+    def _report(self, name):
+        agent = self.agents[name]
+        if agent.connected and agent.unreported:
+            deliveries, agent.unreported = tuple(agent.unreported), []
+            self.submit(sg.Delivered(deliveries))
