@@ -144,7 +144,10 @@ def test_retry_brings_back_a_host_that_was_down(project, perftui, ssh):
 
 @pytest.mark.slow
 def test_an_instance_with_python_3_9(project, perftui, ssh):
+    python = require("python3.9")
+    if subprocess.run([python, "-V"], capture_output=True).returncode:
+        pytest.skip("needs python3.9, and finds only a shim for it")
     versions = project.history()
-    project.configure(fleet={"hosts": [ssh.host("old", python=require("python3.9"))]})
+    project.configure(fleet={"hosts": [ssh.host("old", python=python)]})
     perftui("run")
     assert_each_round_once(perftui.rows(), versions)
