@@ -1,0 +1,76 @@
+"""Listing the tests that can be timed, and noticing what they lack."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from pathlib import Path
+
+import pytest
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
+
+from .pytest_session import run_pytest
+from .python_origins import verify_imports
+from .python_site import ProbeError, Site, say
+
+
+def list_tests(site: Site, tests: list[str], args: list[str], listing: str, lacks: str = "") -> None:
+    """The file `lacks` takes the packages that the tests need, with "" for one that has no known name."""
+    present = [path for path in tests if (site.checkout / path).exists()]
+    for path in tests:
+        if path not in present:
+            say(f"this version has no {path}")
+    lister, code = _Lister(), 0
+    if present or not tests:
+        code = run_pytest(site, lister, args, present)
+    if lacks:
+        Path(lacks).write_text(json.dumps(sorted(lister.lacks)))
+    verify_imports(site)
+    if lister.errors or code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        raise ProbeError(": ".join(["pytest can't collect the tests", *lister.errors[:1]]))
+    Path(listing).write_text("".join(f"{name}\n" for name in lister.names), encoding="utf-8")
+    say(f"tests to time: {len(lister.names)}")
+
+
+class _Lister:
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self.errors: list[str] = []
+        self.lacks: set[str] = set()
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            cause = report.longreprtext.strip().rpartition("\n")[2].removeprefix("E ").strip()
+            self.errors.append(f"{report.nodeid}: {cause}")
+        elif report.skipped and "could not import" in report.longreprtext:
+            self.lacks.add("")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        for item in session.items:
+            if isinstance(item, pytest.Function) and _should_pass(item):
+                self.names.append(item.nodeid)
+                self.lacks |= _lacked_by(item)
+        return True
+
+
+def _should_pass(item: pytest.Function) -> bool:
+    flags = ("__unittest_skip__", "__unittest_expecting_failure__")
+    if any(getattr(owner, flag, False) for owner in (item.cls, item.obj) for flag in flags):
+        return False
+    try:
+        return not (evaluate_skip_marks(item) or evaluate_xfail_marks(item))
+    except pytest.fail.Exception:
+        return True  # A broken condition fails this one test, when it is measured.
+
+
+def _lacked_by(item: pytest.Function) -> set[str]:
+    undefined = set(item.fixturenames) - set(item._fixtureinfo.name2fixturedefs) - {"request"}
+    lacks = {"pytest-benchmark" if name == "benchmark" else "" for name in undefined}
+    has_plugin = item.config.pluginmanager.has_plugin
+    if inspect.iscoroutinefunction(item.obj) and not has_plugin("asyncio"):
+        if item.get_closest_marker("asyncio"):
+            lacks.add("pytest-asyncio")
+        elif not (has_plugin("anyio") or has_plugin("trio")):
+            lacks.add("")
+    return lacks

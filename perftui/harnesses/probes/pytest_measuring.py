@@ -1,0 +1,98 @@
+"""Timing one test, by pytest-benchmark if it uses that and otherwise by repetition."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .pytest_session import run_pytest
+from .python_origins import verify_imports
+from .python_site import ProbeError, Site
+from .python_timing import Timer
+
+MAX_VALUES = 1000
+
+
+def measure(
+    site: Site, test: str, args: list[str], output: str, samples: int, sample_time: float, warmup: float
+) -> None:
+    measurer = _Measurer(test, Timer(samples, sample_time, warmup))
+    # Only the file is named, as pytest can't read every node id that it prints.
+    code = run_pytest(site, measurer, args, [test.partition("::")[0]])
+    verify_imports(site)
+    if measurer.problem:
+        raise ProbeError(f"{test} {measurer.problem}")
+    if code == pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise ProbeError(f"pytest does not find {test} again; give its parameters ids that never change")
+    if code:
+        raise ProbeError(f"pytest exited with code {code}")
+    if not measurer.values:
+        raise ProbeError(f"pytest did not run the body of {test}, so it was not timed")
+    Path(output).write_text(json.dumps({"unit": "s", "values": measurer.values}) + "\n")
+
+
+class _Measurer:
+    def __init__(self, test: str, timer: Timer) -> None:
+        self._test = test
+        self._timer = timer
+        self.values: list[float] = []
+        self.problem = ""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        yield
+        items[:] = [item for item in items if item.nodeid == self._test][:1]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Function) -> Generator[None, Any, None]:
+        """Repeats from inside the test's function, so fixtures and event loops are set up once."""
+        benchmarks = getattr(getattr(item.config, "_benchmarksession", None), "benchmarks", [])
+        function = item.obj
+        item.obj = self._timer.wrap(function, timed_itself=lambda: bool(benchmarks))
+        if inspect.ismethod(function):
+            # unittest looks the method up by its name.
+            setattr(function.__self__, item.originalname, item.obj)
+        yield
+        self.values = _thinned(benchmarks[0].stats.data) if benchmarks else self._timer.values
+        benchmarks.clear()  # Spares the seconds that pytest-benchmark's own summary can take.
+
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        """Runs an async test that no plugin has taken."""
+        if not inspect.iscoroutinefunction(pyfuncitem.obj):
+            return None
+        import asyncio  # Slow to import, and seldom needed.
+
+        arguments = {name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames}
+        asyncio.run(pyfuncitem.obj(**arguments))
+        return True
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if self._test.startswith(f"{report.nodeid}::"):
+            self._note(report, "as it was collected")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        repeated = "when it was repeated with the same fixtures" if self._timer.is_repeating else ""
+        self._note(report, repeated if report.when == "call" else f"in its {report.when}")
+
+    def _note(self, report: pytest.CollectReport | pytest.TestReport, when: str) -> None:
+        if report.passed or self.problem:
+            return
+        if isinstance(report.longrepr, tuple):
+            what, cause = "was skipped", report.longrepr[2].removeprefix("Skipped: ")
+        else:
+            lines = report.longreprtext.strip().splitlines() or [""]
+            marked = (line[1:].strip() for line in lines if line.startswith("E "))
+            crash = getattr(report.longrepr, "reprcrash", None)
+            what, cause = "failed", crash.message.partition("\n")[0] if crash else next(marked, lines[-1])
+        self.problem = f"{what} {when}".strip() + f": {cause}"
+
+
+def _thinned(values: list[float]) -> list[float]:
+    """Evenly spaced rounds, which keep the spread that averages would hide."""
+    return list(values[:: math.ceil(len(values) / MAX_VALUES) or 1])

@@ -1,0 +1,54 @@
+"""Starting pytest with the project's own config, less the options that spoil timing."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from .python_site import Site
+
+# Without the plugin `warnings`, no warning is an error, and none is stored at each repetition.
+_BLOCKED_PLUGINS = ("warnings", "randomly", "random_order", "timeout", "codspeed", "sugar")
+_OVERRIDES = ("required_plugins=", "strict_markers=false", "strict_config=false", "log_cli=false")
+# Dropped rather than overridden, so that their plugins need not be installed.
+_DROPPED_FLAGS = """
+    --cov-append --cov-branch --cov-reset --no-cov --no-cov-on-fail --forked --looponfail --random-order
+    --randomly-dont-reorganize --randomly-dont-reset-seed --benchmark-disable --benchmark-skip
+    --benchmark-autosave --codspeed --memray --profile --profile-svg --pdb --strict --strict-config
+    --strict-markers
+"""
+_DROPPED_WITH_VALUE = """
+    --cov --cov-config --cov-context --cov-fail-under --cov-precision --cov-report -n --numprocesses --dist
+    --maxprocesses --max-worker-restart --tx --random-order-bucket --random-order-seed --randomly-seed
+    --reruns --reruns-delay --timeout --timeout-method --session-timeout --benchmark-compare
+    --benchmark-compare-fail --benchmark-cprofile --benchmark-histogram --benchmark-json --benchmark-save
+"""
+
+
+def run_pytest(site: Site, plugin: object, args: list[str], paths: list[str]) -> int:
+    # Inherited when a test suite runs perftui, it would make pytest-benchmark turn itself off.
+    os.environ.pop("PYTEST_XDIST_WORKER", None)
+    os.environ["VIRTUAL_ENV"] = str(site.venv)
+    os.environ["PATH"] = os.pathsep.join([str(site.python.parent), os.environ.get("PATH", os.defpath)])
+    options = ["-q", "--tb=short", "--color=no", *args, "--rootdir=."]
+    options += [word for name in _BLOCKED_PLUGINS for word in ("-p", f"no:{name}")]
+    options += [f"--override-ini={setting}" for setting in _OVERRIDES]
+    return int(pytest.main([*options, *paths], plugins=[_Neutraliser(), plugin]))
+
+
+class _Neutraliser:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config, args: list[str]
+    ) -> Generator[None, Any, None]:
+        parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument(*_DROPPED_FLAGS.split(), action="store_true")
+        parser.add_argument(*_DROPPED_WITH_VALUE.split(), nargs="?")
+        args[:] = parser.parse_known_args(args)[1]
+        # pytest-cov starts tracing in this same hook, from options that are already parsed.
+        early_config.known_args_namespace.cov_source = []
+        yield

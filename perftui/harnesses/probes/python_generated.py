@@ -1,0 +1,45 @@
+"""Keeping the files that `build.command` writes in the checkout, for an instance that does not run it."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from .python_site import Site
+
+_SNAPSHOT = "snapshot.json"
+
+
+def snapshot(site: Site) -> None:
+    (site.home / _SNAPSHOT).write_text(json.dumps(_stamps(site.checkout)))
+
+
+def keep(site: Site) -> None:
+    before = json.loads((site.home / _SNAPSHOT).read_text())
+    for name, stamp in _stamps(site.checkout).items():
+        if before.get(name) != stamp:
+            _copy(site.checkout / name, site.generated / name)
+
+
+def restore(site: Site) -> None:
+    for name in _stamps(site.generated):
+        _copy(site.generated / name, site.checkout / name)
+
+
+def _stamps(root: Path) -> dict[str, list[int]]:
+    stamps = {}
+    for parent, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        for path in (Path(parent, name) for name in (*files, *folders)):
+            if path.is_symlink() or path.is_file():
+                status = path.lstat()
+                stamps[str(path.relative_to(root))] = [status.st_size, status.st_ctime_ns]
+    return stamps
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.unlink(missing_ok=True)
+    shutil.copy2(source, target, follow_symlinks=False)

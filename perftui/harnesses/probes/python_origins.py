@@ -1,0 +1,70 @@
+"""Seeing to it that importing the project gives this version's build."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import zipfile
+from pathlib import Path, PurePosixPath
+
+from .python_site import ProbeError, Site
+
+_SOURCE_ROOTS = (".", "src", "lib", "python")
+
+
+def make_importable(site: Site) -> None:
+    packages = next(site.venv.glob("lib/*/site-packages"))
+    if site.project_wheel():
+        _complete_sources(site, packages)
+        # As under `python -m pytest`, tests can import their helpers from the project's folder.
+        line = f"import sys; sys.path.append({str(site.checkout)!a})"
+    else:
+        # First, to win over a released copy that came along as a dependency.
+        roots = [str(root) for root in (site.checkout / "src", site.checkout) if root.is_dir()]
+        line = f"import sys; sys.path[:0] = {roots!a}"
+    (packages / "perftui-checkout.pth").write_text(line + "\n")
+
+
+def verify_imports(site: Site) -> None:
+    """Raises if a module of the project has come from anywhere but this version's build."""
+    files = _wheel_files(site)
+    is_compiled = any(file.suffix == ".so" for file in files)
+    for file in files:
+        parts = (*file.parent.parts, file.name.partition(".")[0])
+        name = ".".join(parts).removesuffix(".__init__")
+        origin = getattr(sys.modules.get(name), "__file__", None) if file.suffix in (".py", ".so") else None
+        if origin is None:
+            continue
+        path = Path(origin).resolve()
+        if not path.is_relative_to(site.home):
+            raise ProbeError(f"{name} was imported from {path}, which is not part of this version")
+        completed = any(path.parent == site.checkout / root / file.parent for root in _SOURCE_ROOTS)
+        if is_compiled and not (completed or path.is_relative_to(site.venv)):
+            raise ProbeError(
+                f"{name} was imported from {path}, which lacks the project's compiled parts; keep that "
+                'folder off sys.path, for example with harness.args = ["-o", "pythonpath="]'
+            )
+
+
+def _complete_sources(site: Site, packages: Path) -> None:
+    """Lay the build over its sources, which pytest often puts ahead of the installed package.
+
+    Hiding the sources instead would break tests that live inside the package.
+    """
+    files = [file for file in _wheel_files(site) if (packages / file).is_file()]
+    for root in (site.checkout / name for name in _SOURCE_ROOTS):
+        for file in files:
+            top = file.parts[0]
+            if (root / top).is_dir() or (root / f"{top.partition('.')[0]}.py").is_file():
+                (root / file).parent.mkdir(parents=True, exist_ok=True)
+                (root / file).unlink(missing_ok=True)
+                shutil.copy(packages / file, root / file)
+
+
+def _wheel_files(site: Site) -> list[PurePosixPath]:
+    wheel = site.project_wheel()
+    if wheel is None:
+        return []
+    with zipfile.ZipFile(wheel) as archive:
+        files = map(PurePosixPath, archive.namelist())
+        return [file for file in files if not file.parts[0].endswith((".dist-info", ".data"))]

@@ -1,0 +1,78 @@
+"""One copy of pip for all the environments of a machine, which is quicker than installing it in each."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from .python_site import ProbeError, Site
+
+_SPARE = Path(__file__).parent / "spare" / "pip"
+
+
+class Pip:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.folder = _cached_copy(site.cache / "python")
+        """Holds the package `pip` and nothing else."""
+
+    def run(self, python: Path, arguments: list[str], failure: str, env: Mapping[str, str] = {}) -> None:
+        # pip's cache is safe to share between processes, and never holds a wheel built from a folder.
+        options = ["--disable-pip-version-check", "--no-input", f"--cache-dir={self._site.cache}/python/pip"]
+        command = [str(python), str(self.folder / "pip"), *options, *arguments]
+        if subprocess.run(command, cwd=self._site.checkout, env={**env, **os.environ}).returncode:
+            raise ProbeError(failure)
+
+
+def _cached_copy(cache: Path) -> Path:
+    cache.mkdir(parents=True, exist_ok=True)
+    for source in _sources():
+        identity = source.name.encode() if source.is_file() else (source / "__init__.py").read_bytes()
+        copy = cache / f"pip-{hashlib.sha256(identity + sys.version.encode()).hexdigest()[:16]}"
+        if copy.exists() or _copy_if_it_works(source, copy):
+            return copy
+    raise ProbeError(
+        f"{sys.executable} has neither pip nor ensurepip. Install one on the instance (on Debian and "
+        "Ubuntu, the package python3-venv), or set harness.python to an interpreter that has one"
+    )
+
+
+def _sources() -> Iterator[Path]:
+    """Packages and wheels. The instance's own come first, as they know its certificates."""
+    if (spec := importlib.util.find_spec("pip")) and spec.origin:
+        yield Path(spec.origin).parent
+    if (spec := importlib.util.find_spec("ensurepip")) and spec.origin:
+        yield from Path(spec.origin).parent.glob("_bundled/pip-*.whl")
+        if system_wheels := sysconfig.get_config_var("WHEEL_PKG_DIR"):
+            yield from Path(system_wheels).glob("pip-*.whl")
+    if _SPARE.is_dir():
+        yield _SPARE
+
+
+def _copy_if_it_works(source: Path, copy: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=copy.parent) as folder:
+        draft = Path(folder, "draft")
+        if source.is_dir():
+            shutil.copytree(source, draft / "pip")
+        else:
+            with zipfile.ZipFile(source) as wheel:
+                wheel.extractall(draft, [name for name in wheel.namelist() if name.startswith("pip/")])
+        trial = [sys.executable, "-S", str(draft / "pip"), "wheel", "--help"]
+        if subprocess.run(trial, capture_output=True).returncode:
+            return False
+        try:
+            draft.rename(copy)
+        except OSError:
+            # Another instance of this machine may have been quicker.
+            if not copy.exists():
+                raise
+    return True

@@ -1,0 +1,156 @@
+"""What a checkout says about its packaging and its dependencies."""
+
+from __future__ import annotations
+
+import importlib
+import re
+import sys
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from email.parser import BytesHeaderParser
+from pathlib import Path
+from typing import Any
+
+from .python_pip import Pip
+from .python_site import ProbeError, Site, say
+
+# By preference: the next row counts only if the project has nothing of this one.
+_USUAL_NAMES = (("bench", "benchmark", "benchmarks", "test", "tests", "testing"), ("dev",))
+_USUAL_FILES = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "requirements/{}.txt")
+_ITSELF = re.compile(r"(?:(?:-e|--editable)[\s=]*)?(?:file:)?\./?(\[.*\])?")
+_OTHER_FILE = re.compile(r"(-r|-c|--requirement|--constraint)[\s=]*(?!.*://)(.+)")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    extras: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    requirements: list[str] = field(default_factory=list)
+
+    def __add__(self, other: Wanted) -> Wanted:
+        return Wanted(
+            self.extras + other.extras, self.groups + other.groups, self.requirements + other.requirements
+        )
+
+    def __str__(self) -> str:
+        extras = (f"the extra {name}" for name in self.extras)
+        return ", ".join([*extras, *(f"the group {name}" for name in self.groups), *self.requirements])
+
+
+class Project:
+    def __init__(self, site: Site, pip: Pip) -> None:
+        self._site = site
+        self._pyproject = _read_toml(site.checkout / "pyproject.toml", pip)
+        self._table = self._pyproject.get("project", {})
+        self._groups = _by_normal_name(self._pyproject.get("dependency-groups", {}))
+        self._optional = _by_normal_name(self._table.get("optional-dependencies", {}))
+
+    @property
+    def is_package(self) -> bool:
+        tools = self._pyproject.get("tool", {})
+        if False in (tools.get("poetry", {}).get("package-mode"), tools.get("uv", {}).get("package")):
+            return False
+        declared = "build-system" in self._pyproject or "setuptools" in tools
+        return declared or (self._site.checkout / "setup.py").exists()
+
+    def usual(self) -> Wanted | None:
+        """Where projects tend to name what their tests need."""
+        extras = self._extras()
+        for names in _USUAL_NAMES:
+            files = (pattern.format(name) for name in names for pattern in _USUAL_FILES)
+            found = Wanted(
+                [name for name in names if name in extras],
+                [name for name in names if name in self._groups],
+                [file for file in files if (self._site.checkout / file).is_file()],
+            )
+            if found != Wanted():
+                return found
+        return None
+
+    def requirement_lines(self, wanted: Wanted) -> Iterator[str]:
+        """The project and what is wanted. An older commit may lack any of that, which is no error."""
+        yield from self._itself(wanted.extras)
+        plain = self._site.checkout / "requirements.txt"
+        if not (self.is_package or "dependencies" in self._table) and plain.is_file():
+            yield from self._file(plain)
+        for name in wanted.groups:
+            yield from self._group(_normal(name))
+        for entry in wanted.requirements:
+            is_file = entry.endswith((".txt", ".in"))
+            yield from self._file(self._site.checkout / entry) if is_file else self._line(entry)
+
+    def _extras(self) -> set[str]:
+        wheel = self._site.project_wheel()
+        if wheel is None:
+            return set(self._optional)
+        with zipfile.ZipFile(wheel) as archive:
+            name = next(n for n in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n))
+            metadata = BytesHeaderParser().parsebytes(archive.read(name))
+        return {_normal(extra) for extra in metadata.get_all("Provides-Extra", [])}
+
+    def _itself(self, extras: list[str]) -> Iterator[str]:
+        names = {_normal(name) for name in extras}
+        for name in sorted(names - self._extras()):
+            say(f"this version has no extra '{name}'")
+        present = sorted(names & self._extras())
+        if wheel := self._site.project_wheel():
+            suffix = f"[{','.join(present)}]" if present else ""
+            yield f"{wheel.name.partition('-')[0]}{suffix} @ {wheel.as_uri()}"
+        else:
+            yield from self._table.get("dependencies", [])
+            yield from (line for name in present for line in self._optional[name])
+
+    def _group(self, name: str, within: tuple[str, ...] = ()) -> Iterator[str]:
+        if name not in self._groups:
+            say(f"this version has no dependency group '{name}'")
+        elif name not in within:
+            for entry in self._groups[name]:
+                if isinstance(entry, str):
+                    yield entry
+                else:
+                    yield from self._group(_normal(entry["include-group"]), (*within, name))
+
+    def _file(self, path: Path, within: tuple[Path, ...] = ()) -> Iterator[str]:
+        """Without hashes: one of them would make pip demand a hash of pytest and the project too."""
+        if not path.is_file():
+            say(f"this version has no {path.name}")
+        elif path not in within:
+            for raw in path.read_text(encoding="utf-8-sig").replace("\\\n", " ").splitlines():
+                line = re.sub(r"(^|\s)#.*|--hash[\s=]\S+|--require-hashes", "", raw).strip()
+                other = _OTHER_FILE.fullmatch(line)
+                if other is None:
+                    yield from self._line(line)
+                elif other[1] in ("-r", "--requirement"):
+                    yield from self._file((path.parent / other[2]).resolve(), (*within, path))
+                else:
+                    yield f"-c {(path.parent / other[2]).as_uri()}"
+
+    def _line(self, line: str) -> Iterator[str]:
+        if itself := _ITSELF.fullmatch(line):
+            yield from self._itself(re.findall(r"[\w.-]+", itself[1] or ""))
+        elif line:
+            yield line
+
+
+def _read_toml(path: Path, pip: Pip) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        toml = importlib.import_module("tomllib")
+    except ImportError:
+        # Before Python 3.11, pip's parser is the only one at hand.
+        sys.path.insert(0, str(pip.folder))
+        toml = importlib.import_module("pip._vendor.tomli")
+    try:
+        return dict(toml.loads(path.read_text(encoding="utf-8")))
+    except ValueError as error:
+        raise ProbeError(f"{path.name} is not valid TOML: {error}") from error
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _by_normal_name(table: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    return {_normal(name): entries for name, entries in table.items()}

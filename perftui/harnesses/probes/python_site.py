@@ -1,0 +1,59 @@
+"""What the Python probes share: a version's folders, and how to tell the user something."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class ProbeError(Exception):
+    """Fails the step, with the message as the last line of its log."""
+
+
+def say(message: str) -> None:
+    print(f"perftui: {message}", flush=True)
+
+
+@dataclass(frozen=True)
+class Site:
+    home: Path
+    checkout: Path
+    cache: Path
+
+    @classmethod
+    def from_json(cls, text: str) -> Site:
+        return cls(**{name: Path(path).resolve() for name, path in json.loads(text).items()})
+
+    def to_json(self) -> str:
+        return json.dumps({name: str(path) for name, path in vars(self).items()})
+
+    @property
+    def venv(self) -> Path:
+        return self.home / "venv"
+
+    @property
+    def python(self) -> Path:
+        return self.venv / "bin" / "python"
+
+    @property
+    def artifacts(self) -> Path:
+        """All that another instance needs besides the plain checkout."""
+        return self.home / "artifacts"
+
+    @property
+    def project_wheels(self) -> Path:
+        """Holds the project's own wheel, unless it runs from its checkout."""
+        return self.artifacts / "project"
+
+    @property
+    def dependency_wheels(self) -> Path:
+        return self.artifacts / "dependencies"
+
+    @property
+    def generated(self) -> Path:
+        """What `build.command` added to the checkout."""
+        return self.artifacts / "generated"
+
+    def project_wheel(self) -> Path | None:
+        return next(self.project_wheels.glob("*.whl"), None)

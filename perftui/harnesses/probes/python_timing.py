@@ -1,0 +1,69 @@
+"""Timing a function by calibrated repetition."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from time import perf_counter
+from typing import Any
+
+_MAX_GROWTH = 10
+_MARGIN = 1.1
+
+
+class Timer:
+    def __init__(self, samples: int, sample_time: float, warmup: float) -> None:
+        self._samples = samples
+        self._sample_time = sample_time
+        self._warmup = warmup
+        self._elapsed = 0.0
+        self.values: list[float] = []
+        """Seconds per call, one for each sample."""
+        self.is_repeating = False
+
+    def wrap(self, function: Callable[..., Any], timed_itself: Callable[[], bool]) -> Callable[..., Any]:
+        """A stand-in that calls the function once and then, unless it has timed itself, many times."""
+
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            call = functools.partial(function, *args, **kwargs) if args or kwargs else function
+            result = call()
+            if inspect.isawaitable(result) or inspect.isasyncgen(result):
+                return result  # Its body has not run, so there is nothing to time.
+            for calls in () if timed_itself() else self._batches():
+                began = perf_counter()
+                for _ in repeat(None, calls):
+                    call()
+                self._elapsed = perf_counter() - began
+            return result
+
+        async def timed_async(*args: Any, **kwargs: Any) -> Any:
+            call = functools.partial(function, *args, **kwargs) if args or kwargs else function
+            result = await call()
+            for calls in () if timed_itself() else self._batches():
+                began = perf_counter()
+                for _ in repeat(None, calls):
+                    await call()
+                self._elapsed = perf_counter() - began
+            return result
+
+        return functools.wraps(function)(timed_async if inspect.iscoroutinefunction(function) else timed)
+
+    def _batches(self) -> Iterator[int]:
+        """How many calls to make next; the caller leaves the time they took in `_elapsed`."""
+        self.is_repeating = True
+        calls, warmed = 1, 0.0
+        while True:
+            yield calls
+            warmed += self._elapsed
+            if self._elapsed < self._sample_time:
+                shortfall = _MARGIN * self._sample_time / max(self._elapsed, 1e-9)
+                calls = math.ceil(calls * min(shortfall, _MAX_GROWTH))
+            elif warmed >= self._warmup:
+                break
+        for _ in range(self._samples):
+            yield calls
+            self.values.append(self._elapsed / calls)
+        self.is_repeating = False
