@@ -1,0 +1,131 @@
+"""The pytest harness with real builds and real downloads."""
+
+import shutil
+from statistics import median
+
+import pytest
+
+from tests.support.programs import require
+from tests.support.python_versions import QUICK, PythonVersion, write_wheel
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
+PYPROJECT = """
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+
+[project]
+name = "shop"
+version = "1"
+description = ""
+dependencies = ["shop-rates=={rates}"]
+
+[tool.pytest.ini_options]
+addopts = "--cov=shop -n auto --benchmark-disable --strict-markers"
+filterwarnings = ["error"]
+"""
+SHOP = """
+import shop_rates
+
+def total():
+    assert shop_rates.VERSION == {rates}
+    return sum(range({work}))
+"""
+PLAIN = "import shop\n\ndef test_plain():\n    shop.total()\n"
+WITH_FIXTURE = """
+import pytest, shop
+
+@pytest.mark.benchmark(max_time=0.01, min_rounds=1500)
+def test_fixture(benchmark):
+    assert benchmark(shop.total)
+"""
+COMPILED = {
+    "pyproject.toml": """
+        [build-system]
+        requires = ["setuptools", "setuptools-scm"]
+
+        [project]
+        name = "fast"
+        dynamic = ["version"]
+
+        [dependency-groups]
+        test = ["shop-rates"]
+
+        [tool.setuptools_scm]
+        version_file = "fast/version.py"
+    """,
+    "setup.py": """
+        from setuptools import Extension, setup
+
+        setup(packages=["fast"], ext_modules=[Extension("fast.core", ["core.c"])])
+    """,
+    "core.c": """
+        #include <Python.h>
+        static struct PyModuleDef core = {PyModuleDef_HEAD_INIT, "core"};
+        PyMODINIT_FUNC PyInit_core(void) { return PyModule_Create(&core); }
+    """,
+    "fast/__init__.py": "from fast import core, version",
+    "test_fast.py": """
+        import fast, made, shop_rates
+
+        def test_fast():
+            assert (fast.version.version, made.ANSWER) == ("1.2.1.dev3", 42)
+    """,
+}
+
+
+@pytest.fixture
+def rates(tmp_path):
+    """A folder with two releases of a dependency."""
+    for number in (1, 2):
+        write_wheel(tmp_path / "rates", "shop_rates", number, {"shop_rates.py": f"VERSION = {number}"})
+    return str(tmp_path / "rates")
+
+
+def shop(rates, work):
+    return {
+        "pyproject.toml": PYPROJECT.format(rates=rates),
+        "src/shop/__init__.py": SHOP.format(rates=rates, work=work),
+    }
+
+
+def test_a_history_with_a_slowdown_a_new_dependency_and_a_broken_commit(project, perftui, rates):
+    first = project.commit({**shop(rates=1, work=300), "bench/test_plain.py": PLAIN})
+    fast = project.commit({"bench/test_fixture.py": WITH_FIXTURE})
+    broken = project.commit({"src/shop/__init__.py": "def total(:\n"})
+    slow = project.commit(shop(rates=2, work=30_000))
+    project.configure(
+        harness={"kind": "pytest", "tests": "bench", **QUICK},
+        measure={"strategy": "version-range", "rounds": 1},
+        fleet={"local": 2},
+        env={"set": {"PIP_FIND_LINKS": rates}},
+    )
+
+    perftui("run", timeout=500)
+
+    plain, fixture = "bench/test_plain.py::test_plain", "bench/test_fixture.py::test_fixture"
+    values = {(row["version"], row["benchmark"]): row["values"] for row in perftui.rows()}
+    assert set(values) == {(first, plain), (fast, plain), (slow, plain), (fast, fixture), (slow, fixture)}
+    assert perftui.gaps() == {(first, fixture, "absent"), (broken, None, "build-failed")}
+    assert any("SyntaxError" in gap["detail"] for gap in perftui.status()["gaps"])
+    for benchmark in (plain, fixture):
+        assert median(values[slow, benchmark]) > 5 * min(values[fast, benchmark])
+    assert len(values[slow, plain]) == QUICK["samples"]
+    assert 500 <= len(values[slow, fixture]) <= 1000
+
+
+def test_the_artifacts_of_a_compiled_package_serve_another_instance_offline(tmp_path, rates):
+    require("cc")
+    command = "echo 'ANSWER = 42' > made.py"
+    builder = PythonVersion(tmp_path / "builder", COMPILED, command, describe="v1.2.0-3-gabc1234")
+    assert "adding the group test" in builder.build(PIP_FIND_LINKS=rates)
+    other = PythonVersion(tmp_path / "other", COMPILED, command)
+    shutil.move(builder.home / "artifacts", other.home)
+    shutil.rmtree(builder.folder)
+    shutil.rmtree(rates)
+
+    other.run(other.harness.install(other.site), PIP_NO_INDEX="1")
+
+    assert other.names() == ["test_fast.py::test_fast"]
+    assert len(other.measure("test_fast.py::test_fast")) == QUICK["samples"]
