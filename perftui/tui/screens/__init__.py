@@ -1,0 +1,1 @@
+"""The run screen, and the dialogs that open over it."""

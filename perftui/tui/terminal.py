@@ -1,0 +1,61 @@
+"""Textual's terminal driver, made to outlive its terminal.
+
+As it comes, its writer thread dies on the first failed write, and the app then blocks for good on that
+thread's full queue. So closing the window would freeze the run.
+"""
+
+import contextlib
+import io
+import os
+import signal
+from typing import Any
+
+from textual.app import App
+from textual.drivers.linux_driver import LinuxDriver
+
+_STDOUT, _STDERR = 1, 2
+
+
+class _Output(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            _give_up_terminal()
+            return len(data)
+
+
+def _give_up_terminal() -> None:
+    with open(os.devnull, "wb") as nowhere:
+        for descriptor in (_STDOUT, _STDERR):
+            os.dup2(nowhere.fileno(), descriptor)
+    # Not every shell passes the hang-up on.
+    os.kill(os.getpid(), signal.SIGHUP)
+
+
+class TerminalDriver(LinuxDriver):
+    def __init__(self, app: App[Any], **options: Any) -> None:
+        super().__init__(app, **options)
+        output = io.BufferedWriter(_Output(_STDERR, "w", closefd=False))
+        self._file = io.TextIOWrapper(output, encoding="utf-8", errors="replace")
+        self._is_suspended = False
+
+    def run_input_thread(self) -> None:
+        with contextlib.suppress(OSError):
+            super().run_input_thread()
+
+    def suspend_application_mode(self) -> None:
+        self._is_suspended = True
+        super().suspend_application_mode()
+
+    def resume_application_mode(self) -> None:
+        # A hang-up comes with SIGCONT, which would start a second pair of threads that nothing stops.
+        if self._is_suspended:
+            self._is_suspended = False
+            super().resume_application_mode()
+
+    def close(self) -> None:
+        super().close()
+        if not self._is_suspended:
+            for number in (signal.SIGTSTP, signal.SIGCONT):
+                signal.signal(number, signal.SIG_DFL)

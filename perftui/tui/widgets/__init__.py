@@ -1,0 +1,1 @@
+"""A folder for each feature, beside the parts that they share."""

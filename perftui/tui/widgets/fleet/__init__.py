@@ -1,0 +1,1 @@
+"""What each instance is doing."""

@@ -1,0 +1,1 @@
+"""The measurements so far, and the gaps."""

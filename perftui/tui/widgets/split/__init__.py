@@ -1,0 +1,1 @@
+"""Which instance has each cell, and what became of it."""

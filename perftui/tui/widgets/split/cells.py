@@ -1,0 +1,80 @@
+"""What the map says about a cell."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from perftui.planning.board import Board
+from perftui.planning.lane import Job
+
+
+class Fate(Enum):
+    WAITING = ("·", "dim", "waiting")
+    PARTLY = ("◑", "blue", "partly")
+    DONE = ("✓", "green", "done")
+    FAILED = ("✗", "red", "failed")
+    ABSENT = ("–", "dim", "absent")
+    BUILD_FAILED = ("⊘", "red", "build-failed")
+
+    def __init__(self, glyph: str, style: str, word: str) -> None:
+        self.glyph, self.style, self.word = glyph, style, word
+
+
+@dataclass
+class Share:
+    """An instance's rounds of one cell."""
+
+    measured: int = 0
+    failed: int = 0
+    open: int = 0
+
+
+class CellView(NamedTuple):
+    fate: Fate
+    shares: dict[str, Share]
+    cause: str = ""
+
+
+class Cells:
+    """Finds the jobs of a cell without a walk through all those of its version."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self._jobs: defaultdict[tuple[int, int], list[Job]] = defaultdict(list)
+        self._indexed: dict[int, int] = {}
+
+    def at(self, version: int, benchmark: int) -> CellView:
+        board, shares = self.board, self._shares(version, benchmark)
+        if board.is_broken(version):
+            return CellView(Fate.BUILD_FAILED, shares, board.build_failures[version].detail)
+        if board.catalogue.is_absent(version, benchmark):
+            return CellView(Fate.ABSENT, {})
+        measured = any(share.measured for share in shares.values())
+        if not any(share.failed for share in shares.values()):
+            is_open = any(share.open for share in shares.values())
+            return CellView((Fate.PARTLY if is_open else Fate.DONE) if measured else Fate.WAITING, shares)
+        cell = board.cells.get((version, benchmark))
+        if cell and cell.failure:
+            return CellView(Fate.PARTLY if measured else Fate.FAILED, shares, cell.failure.detail)
+        if build := board.build_failures.get(version):
+            return CellView(Fate.PARTLY if measured else Fate.BUILD_FAILED, shares, build.detail)
+        cause = "only some instances list it for this version"
+        return CellView(Fate.PARTLY if measured else Fate.FAILED, shares, cause)
+
+    def _shares(self, version: int, benchmark: int) -> dict[str, Share]:
+        # The board only ever appends to these lists.
+        jobs = self.board.jobs_by_version.get(version, [])
+        for job in jobs[self._indexed.get(version, 0) :]:
+            if version not in job.block.links:
+                self._jobs[version, job.block.benchmark].append(job)
+        self._indexed[version] = len(jobs)
+        shares: dict[str, Share] = {}
+        for job in self._jobs.get((version, benchmark), ()):
+            if version in job.measured:
+                shares.setdefault(job.instance, Share()).measured += 1
+            elif version in job.failed:
+                shares.setdefault(job.instance, Share()).failed += 1
+            elif version in job.open:
+                shares.setdefault(job.instance, Share()).open += 1
+        return shares

@@ -1,0 +1,1 @@
+"""The objects on their way to the store."""
