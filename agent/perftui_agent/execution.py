@@ -99,7 +99,12 @@ class Execution:
             remove(self._workspace.inside(path))
         for layer in self.task.inputs:
             blob = archives.blob_path(self._workspace.blobs, layer.digest)
-            archives.unpack(blob, self._workspace.inside(layer.folder), layer.remove)
+            folder = self._workspace.inside(layer.folder)
+            marker = folder / f".{layer.digest}"
+            if not (layer.once and marker.exists()):
+                archives.unpack(blob, folder, layer.remove)
+            if layer.once:
+                marker.touch()
 
     def _run_step(self, step: Step) -> None:
         # What a `before` hook started has to outlive this step, for the `after` hook to stop it.

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
@@ -11,6 +12,7 @@ from pydantic import Field
 from perftui.config.values import Patterns, Section
 from perftui.model.results import Series, TaskResult
 from perftui.model.version import Version
+from perftui.store.blobs import Member
 
 PROBES = Path(__file__).parent / "probes"
 MEASURE_STEP = "benchmark"
@@ -71,6 +73,10 @@ class Harness(ABC, Generic[Settings]):
     def __init__(self, settings: Settings, build_command: str | None) -> None:
         self.settings = settings
         self.build_command = build_command
+
+    def libraries(self) -> Iterator[Member]:
+        """Further files for the probes' folder."""
+        return iter(())
 
     def build(self, site: Site) -> list[Step]:
         """The costly part. What it makes must not depend on the instance's paths."""

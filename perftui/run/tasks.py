@@ -55,7 +55,7 @@ class TaskWriter:
         task.clear.append(site.home)
         task.collect[LISTING] = site.listing
         if harness.probes:
-            task.inputs.add(digest=self._probes, folder=site.probes)
+            task.inputs.add(digest=self._probes, folder=site.probes, once=True)
         # First, so that a commit's own copy of a script replaces it.
         task.inputs.add(digest=self._hook_scripts, folder=site.checkout)
         self._add_sources(task, item.version, site)
@@ -118,7 +118,8 @@ class TaskWriter:
 
     @cached_property
     def _probes(self) -> str:
-        return self._blobs.add_archive(file_member(PROBES / name, name) for name in self._harness.probes)
+        probes = [file_member(PROBES / name, name) for name in self._harness.probes]
+        return self._blobs.add_archive([*probes, *self._harness.libraries()])
 
     @cached_property
     def _setup_scripts(self) -> str:

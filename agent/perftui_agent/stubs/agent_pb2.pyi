@@ -73,14 +73,16 @@ class Step(_message.Message):
     def __init__(self, name: _Optional[str] = ..., argv: _Optional[_Iterable[str]] = ..., cwd: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., timeout: _Optional[float] = ..., stdout: _Optional[str] = ..., always: bool = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("digest", "folder", "remove")
+    __slots__ = ("digest", "folder", "remove", "once")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     REMOVE_FIELD_NUMBER: _ClassVar[int]
+    ONCE_FIELD_NUMBER: _ClassVar[int]
     digest: str
     folder: str
     remove: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ...) -> None: ...
+    once: bool
+    def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ..., once: bool = ...) -> None: ...
 
 class Task(_message.Message):
     __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes")
