@@ -1,8 +1,11 @@
 """Reading a config file, and turning what is wrong with it into one clear message."""
 
 import codecs
+import re
+import reprlib
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -56,17 +59,27 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is larger than 4 MiB, so it can't be a config. Check the path.")
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = raw.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not UTF-8 text (see byte {error.start}). Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Mend that line.") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. {_cure_for(text, str(error))}") from error
+
+
+def _cure_for(text: str, syntax_error: str) -> str:
+    """Text pasted from a page brings no-break spaces and curly quotes, which look right."""
+    if place := re.search(r"at line (\d+), column (\d+)", syntax_error):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            return f"Retype the {unicodedata.name(character, 'character').lower()} there as plain ASCII."
+    return "Mend that line."
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails, table: str) -> str:
     location = [part for part in problem["loc"] if part != "[key]"]
     key = (table + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in location)).lstrip(".")
+    given = reprlib.repr(problem["input"])
     match problem["type"]:
         case "extra_forbidden":
             return f"unknown key '{key}'. {_nearest_key(model, location)}"
@@ -75,24 +88,29 @@ def _explain(model: type[BaseModel], problem: ErrorDetails, table: str) -> str:
         case "value_error":
             return f"{key}: {problem['ctx']['error']}."
         case "model_type" | "dict_type":
-            return f"{key} should be a table, not {problem['input']!r}."
+            return f"{key} should be a table, not {given}."
         case _:
             rule = problem["msg"].removeprefix("Input ").replace("a valid ", "of type ")
-            return f"{key} {rule[0].lower()}{rule[1:]}, not {problem['input']!r}."
+            return f"{key} {rule[0].lower()}{rule[1:]}, not {given}."
 
 
 def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
     section = model
     for part in location[:-1]:
         if isinstance(part, str):
-            section = _model_in(section.model_fields[part].annotation) or section
+            section = _keys(section).get(part) or section
     word = str(location[-1])
-    advice = suggestion(word, section.model_fields)
-    for table, field in model.model_fields.items():
-        other = _model_in(field.annotation)
-        if other and word in other.model_fields and not advice.startswith("Did"):
-            return f"It belongs under [{table}]."
-    return advice
+    advice = suggestion(word.lower(), _keys(section))
+    tables = [f"[{name}]" for name, table in _keys(Config).items() if table and word in _keys(table)]
+    if not tables:
+        return advice
+    elsewhere = f"It belongs under {' or '.join(tables)}."
+    return f"{advice} If not, {elsewhere.lower()}" if advice.startswith("Did") else elsewhere
+
+
+def _keys(model: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    """As they are spelt in the file, each with its own model if it is a table."""
+    return {field.alias or name: _model_in(field.annotation) for name, field in model.model_fields.items()}
 
 
 def _model_in(annotation: object) -> type[BaseModel] | None:

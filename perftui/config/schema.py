@@ -6,9 +6,10 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from perftui.config.values import Duration, LocalPath, Section, Text, Variable, resolve_path
+from perftui.config.values import Duration, LocalPath, Section, Text, Value, Variable, resolve_path
 
 _ADDRESS = re.compile(r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^\]]+)\]|(?P<host>[^:@]+))(?::(?P<port>\d+))?")
+_BUCKET = re.compile(r"[a-z0-9]([a-z0-9._-]*[a-z0-9])?")
 
 
 class Project(Section):
@@ -66,7 +67,8 @@ class Host(Section):
         if "host" in value:
             suffix = f":{value['port']}" if value.get("port") else ""
             return {"name": f"{value['host']}{suffix}", **value}
-        return {"host": value["name"], **value} if "name" in value else value
+        # With neither, it is `host` that should be reported missing.
+        return {"host": value["name"], **value} if "name" in value else {"name": "unnamed", **value}
 
     @field_validator("name", "host")
     @classmethod
@@ -104,7 +106,7 @@ class Fleet(Section):
 
 
 class Env(Section):
-    set: dict[Variable, str] = Field(default_factory=dict)
+    set: dict[Variable, Value] = Field(default_factory=dict)
     secret: list[Variable] = Field(default_factory=list)
 
 
@@ -116,10 +118,16 @@ class Store(Section):
     @field_validator("url")
     @classmethod
     def _resolve_folder(cls, value: str | None, info: ValidationInfo) -> str | None:
-        if value is None or re.match(r"gs://[^/]+", value):
+        if value is None:
             return value
+        if value.startswith("gs://"):
+            if not _BUCKET.fullmatch(value.split("/")[2]):
+                raise ValueError(
+                    f"'{value}' names no bucket; use lower-case letters, digits, '-', '_' and '.'"
+                )
+            return "gs://" + "/".join(filter(None, value.split("/")[2:]))
         folder = value.removeprefix("file://")
-        if "://" in folder:
+        if "://" in folder or folder.startswith("gs:"):
             raise ValueError(f"'{value}' is not a store; give a folder or gs://bucket/prefix")
         return resolve_path(folder, info)
 
@@ -129,6 +137,14 @@ class Store(Section):
         if value is not None and not re.match(r"https?://[^/]+", value):
             raise ValueError(f"'{value}' is not a URL; write it like 'http://127.0.0.1:4443'")
         return value
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        """Or results meant for a bucket would go to a folder without a word."""
+        if (self.credentials or self.endpoint) and not (self.url or "").startswith("gs://"):
+            key = "credentials" if self.credentials else "endpoint"
+            raise ValueError(f"store.{key} is only for a bucket; set store.url to gs://bucket/prefix")
+        return self
 
 
 class Config(Section):

@@ -47,6 +47,10 @@ def _check_pattern(value: str) -> str:
 def _check_text(value: str) -> str:
     if not value.strip():
         raise ValueError("it is empty; give it a value or remove the key")
+    return value
+
+
+def _check_no_nul(value: str) -> str:
     if "\0" in value:
         raise ValueError("it holds a NUL character; remove that")
     return value
@@ -64,7 +68,8 @@ def _check_inner_path(value: str) -> str:
     return value
 
 
-Text = Annotated[str, AfterValidator(_check_text)]
+Value = Annotated[str, AfterValidator(_check_no_nul)]
+Text = Annotated[Value, AfterValidator(_check_text)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
 LocalPath = Annotated[Text, AfterValidator(resolve_path)]

@@ -1,0 +1,162 @@
+import pytest
+
+from perftui.config.home import private_folder
+from perftui.config.load import MAX_CONFIG_BYTES, load_config, validate
+from perftui.config.schema import Config
+from perftui.harnesses.registry import load_harness
+from perftui.model.errors import UsageError
+
+HARNESS = 'harness.run = "true"\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, overrides=None):
+        path = tmp_path / "perftui.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        config = load_config(path, overrides)
+        load_harness(config)
+        return config
+
+    return load
+
+
+def complaint(load, text):
+    with pytest.raises(UsageError) as caught:
+        load(text)
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def test_a_harness_is_enough(load, tmp_path):
+    config = load(HARNESS)
+    assert (config.project.repo, config.fleet.names, config.store.url) == (str(tmp_path), ["local-1"], None)
+
+
+def test_paths_are_relative_to_the_file_and_survive_the_manifest(load, tmp_path):
+    config = load(
+        HARNESS + 'project.repo = "../shop"\nstore.url = "file://out"\nmeasure.timeout = "1m"\n'
+        'fleet.hosts = [{ host = "h", port = 22, key = "~/id", workdir = "~/w" }]'
+    )
+    assert (config.project.repo, config.store.url) == (str(tmp_path.parent / "shop"), str(tmp_path / "out"))
+    assert (config.fleet.hosts[0].key, config.fleet.hosts[0].workdir) == (str(tmp_path / "home/id"), "~/w")
+    assert validate(Config, config.model_dump(exclude_none=True)) == config
+
+
+def test_flags_replace_keys(load):
+    config = load(HARNESS + "measure.seed = 1", {"measure.seed": 2, "fleet.local": 2})
+    assert (config.measure.seed, config.fleet.names) == (2, ["local-1", "local-2"])
+
+
+def test_a_bucket_url_loses_its_spare_slashes(load):
+    assert load(HARNESS + 'store.url = "gs://results//shop/"').store.url == "gs://results/shop"
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("0.5", 0.5), ('"90"', 90), ('"250ms"', 0.25), ('"1h 30m"', 5400)]
+)
+def test_durations(load, text, seconds):
+    assert load(f"{HARNESS}measure.timeout = {text}").measure.timeout == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"bench"', ("bench", "bench", None, None)),
+        ('"me@bench:2222"', ("bench:2222", "bench", 2222, "me")),
+        ('"[::1]:22"', ("::1:22", "::1", 22, None)),
+        ('{ name = "bench" }', ("bench", "bench", None, None)),
+        ('{ name = "a", host = "b", user = "me" }', ("a", "b", None, "me")),
+    ],
+)
+def test_hosts(load, text, expected):
+    fleet = load(f"{HARNESS}fleet.hosts = [{text}]").fleet
+    assert [(host.name, host.host, host.port, host.user) for host in fleet.hosts] == [expected]
+    assert fleet.local_names == []
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("mesure.rounds = 1", "unknown key 'mesure'. Did you mean 'measure'?"),
+        ("measure.round = 1", "unknown key 'measure.round'. Did you mean 'rounds'?"),
+        ("measure.ROUNDS = 1", "Did you mean 'rounds'?"),
+        ("versions.xyz = 1", "Choose from: range, "),
+        ("rounds = 1", "unknown key 'rounds'. It belongs under [measure]."),
+        ("harness.rounds = 1", "belongs under [measure]."),
+        ("store.step = 1", "belongs under [versions]."),
+        ('harness.lst = "ls"', "unknown key 'harness.lst'. Did you mean 'list'?"),
+        ('harness.list_command = "ls"', "unknown key 'harness.list_command'."),
+        ('harness.kind = "comand"', "harness.kind: there is no harness 'comand'. Did you mean 'command'?"),
+        ('harness.format = "line"', "harness.format should be 'wall'"),
+        ("harness.list = 1", "harness.list should be of type string, not 1."),
+        ('fleet.hosts = [{ hots = "a" }]', "unknown key 'fleet.hosts[0].hots'. Did you mean 'host'?"),
+        ('fleet.hosts = "a"', "fleet.hosts should be of type list, not 'a'."),
+        ('fleet.hosts = ["a", "a"]', "2 instances are called 'a'"),
+        ('fleet.hosts = ["a:b"]', "fleet.hosts[0]: 'a:b' is not a host"),
+        ('fleet.hosts = ["a:99999"]', "fleet.hosts[0].port should be less than or equal to 65535"),
+        ('fleet.hosts = ["-x"]', "must be one word"),
+        ("fleet.hosts = [{ port = 22 }]", "'fleet.hosts[0].host' is missing"),
+        ("fleet.hosts = [5]", "fleet.hosts[0] should be a table, not 5."),
+        ("fleet.local = 0", "set fleet.local to 1 or more"),
+        ("measure = 5", "measure should be a table, not 5."),
+        ('measure.rounds = "5"', "measure.rounds should be of type integer, not '5'."),
+        ("measure.rounds = true", "measure.rounds should be of type integer"),
+        ("versions.step = 0", "versions.step should be greater than or equal to 1, not 0."),
+        ('measure.timeout = "soon"', "measure.timeout: 'soon' is not a duration"),
+        ('measure.timeout = "0s"', "measure.timeout should be greater than 0"),
+        ("measure.timeout = inf", "measure.timeout should be a finite number"),
+        ('build.command = " "', "build.command: it is empty"),
+        ('env.set.A = "\\u0000"', "env.set.A: it holds a NUL"),
+        ("env.set.A = 1", "env.set.A should be of type string"),
+        ('env.set.A-B = ""', "env.set.A-B: 'A-B' can't name an environment variable"),
+        ('store.url = "s3://results"', "store.url: 's3://results' is not a store"),
+        ('store.url = "gs:/results"', "store.url: 'gs:/results' is not a store"),
+        ('store.url = "gs://My Results"', "store.url: 'gs://My Results' names no bucket"),
+        ('store.endpoint = "localhost:4443"', "store.endpoint: 'localhost:4443' is not a URL"),
+        ('store.credentials = "key.json"', "store.credentials is only for a bucket"),
+        ("measure.rounds 5", "is not valid TOML: Expected '=' after a key in a key/value pair (at line 2"),
+        ("measure.rounds =\u00a05", "Retype the no-break space"),
+        ("project.name = “shop”", "Retype the left double quotation mark"),
+        pytest.param("measure.seed = " + "9" * 5000, "is not valid TOML", id="a huge number"),
+        pytest.param("a = " + "[" * 5000, "is not valid TOML", id="deep nesting"),
+    ],
+)
+def test_a_mistake_gets_one_message_that_names_its_key(load, line, words):
+    assert words in complaint(load, HARNESS + line)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "'harness' is missing"),
+        ("[harness]", "'harness.run' is missing"),
+        ('[harness]\nrn = "true"', "Did you mean 'run'?"),
+        ("# café".encode("cp1252"), "Save it as UTF-8"),
+        pytest.param(b"#" * (MAX_CONFIG_BYTES + 1), "larger than 4 MiB", id="too large"),
+    ],
+)
+def test_files_that_are_no_config(load, text, words):
+    assert words in complaint(load, text)
+
+
+def test_paths_that_are_no_file(tmp_path):
+    assert "There is no config at" in complaint(load_config, tmp_path / "gone.toml")
+    assert "Is a directory" in complaint(load_config, tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_it_reads_the_same_however_it_was_saved(load, encoding, ending):
+    text = '[harness]\nrun = """\ncd café\nmake"""\n'.replace("\n", ending)
+    assert load(text.encode(encoding)).harness["run"] == "cd café\nmake"
+
+
+def test_the_home_is_private_and_a_bad_one_is_named(tmp_path, monkeypatch):
+    folder = private_folder("runs", "a")
+    assert folder == tmp_path / "perftui/runs/a"
+    assert {path.stat().st_mode & 0o777 for path in (folder, *folder.parents[:2])} == {0o700}
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PERFTUI_HOME", str(tmp_path / "file"))
+    with pytest.raises(UsageError, match="Set PERFTUI_HOME"):
+        private_folder("runs")
