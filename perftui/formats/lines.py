@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 
 import msgspec
 
@@ -9,6 +10,9 @@ from perftui.formats.names import with_params
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
+from perftui.model.text import one_line
+
+_EXAMPLE = '{"unit": "ms", "values": [1.2, 1.3]}'
 
 
 class _Line(msgspec.Struct):
@@ -24,12 +28,16 @@ class _Line(msgspec.Struct):
 def parse_lines(text: str, benchmark: str, *, nest: bool = True) -> list[Series]:
     """Lines of one name and metric join into one series. With `nest`, names go below the benchmark's."""
     found: dict[tuple[str, str], Series] = {}
-    for number, raw in enumerate(re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff")), 1):
-        line = _read(raw.strip(), number)
+    near_miss = ""
+    for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        # Joined files have a byte-order mark at the start of each.
+        line = _read(raw.removeprefix("\ufeff").strip(), number)
         if line is None:
+            if not near_miss and "{" in raw and "values" in raw:
+                near_miss = f" (line {number} is not a whole JSON object with `values`)"
             continue
         params = line.params if line.size is None else {**line.params, "size": line.size}
-        name = with_params(_full_name(benchmark, line.name, nest), params)
+        name = with_params(_full_name(benchmark, line.name, nest), {k: _spelt(v) for k, v in params.items()})
         series = make_series(name, line.unit, line.values, line.metric, line.better)
         if earlier := found.get((name, series.metric)):
             if earlier.unit != series.unit:
@@ -40,27 +48,48 @@ def parse_lines(text: str, benchmark: str, *, nest: bool = True) -> list[Series]
             series = msgspec.structs.replace(earlier, values=earlier.values + series.values)
         found[name, series.metric] = series
     if not found:
-        raise ResultError('it printed no result; print a line like {"unit": "ms", "values": [1.2, 1.3]}')
+        raise ResultError(f"it printed no result{near_miss}; print a line like {_EXAMPLE}")
     return list(found.values())
 
 
 def _read(raw: str, number: int) -> _Line | None:
     if not raw.startswith("{") or '"values"' not in raw:
         return None
-    try:
-        document = json.loads(raw)
-    except (ValueError, RecursionError):
-        return None
+    # A loop of printf leaves a comma after its last item, and its result should not pass for log.
+    document = _json_object(raw) or _json_object(re.sub(r",\s*(?=[\]}]|$)", "", raw))
     if "values" not in document:
         return None
     try:
-        return msgspec.convert({key: value for key, value in document.items() if value is not None}, _Line)
-    except msgspec.ValidationError as error:
+        line = msgspec.convert({key: value for key, value in document.items() if value is not None}, _Line)
+        msgspec.json.encode(line)  # Half a surrogate pair passes as JSON, and can't be journalled.
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise ResultError(f"the result on line {number} is malformed: {error}") from error
+    return line
+
+
+def _json_object(raw: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(raw))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _spelt(value: str | float) -> str:
+    """The same whichever language printed it, as a parameter is part of the benchmark's name."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _full_name(benchmark: str, name: str, nest: bool) -> str:
-    if not name:
+    name, own = _tidy(name), _tidy(benchmark)
+    if name in ("", own):
         return benchmark
-    stands_alone = not nest or name == benchmark or name.startswith(f"{benchmark}/")
-    return name if stands_alone else f"{benchmark}/{name}"
+    if name.startswith(f"{own}/"):
+        return benchmark + name.removeprefix(own)
+    return f"{benchmark}/{name}" if nest else name
+
+
+def _tidy(name: str) -> str:
+    """Names that look the same are the same, whatever their padding, colours or form of accents."""
+    return unicodedata.normalize("NFC", one_line(name))

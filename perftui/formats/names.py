@@ -14,7 +14,7 @@ def with_params(name: str, params: Mapping[str, object]) -> str:
 
 def split_params(benchmark: str) -> tuple[str, dict[str, str]]:
     """The inverse of `with_params`. Other brackets, such as pytest's, stay in the name."""
-    match = re.fullmatch(r"(.+)\[([^,=\[\]]+=[^,=\[\]]*(?:,[^,=\[\]]+=[^,=\[\]]*)*)\]", benchmark)
+    match = re.fullmatch(r"(?s)(.+)\[([^,=\[\]]+=[^,=\[\]]*(?:,[^,=\[\]]+=[^,=\[\]]*)*)\]", benchmark)
     if match is None:
         return benchmark, {}
     pairs = (pair.partition("=") for pair in match[2].split(","))

@@ -7,10 +7,10 @@ from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
 
 _SECONDS = {
-    **dict.fromkeys(("ns", "nanosecond", "nanoseconds"), 1e-9),
-    **dict.fromkeys(("us", "µs", "μs", "microsecond", "microseconds"), 1e-6),
-    **dict.fromkeys(("ms", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ns", "nsec", "nanosecond", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("us", "usec", "µs", "μs", "microsecond", "microseconds"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("min", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
     "day": 86400.0,
@@ -21,7 +21,7 @@ _METRICS = {"s": "time", "ops/s": "throughput", "B": "size"}
 
 def canonical(unit: str) -> tuple[str, float]:
     """The canonical unit, and the factor that takes a value there."""
-    top, _, bottom = unit.strip().partition("/")
+    top, _, bottom = map(str.strip, unit.partition("/"))
     if top in _SECONDS and bottom in ("", "op", "iter"):
         return "s", _SECONDS[top]
     if top in ("ops", "op") and bottom in _SECONDS:
@@ -46,7 +46,7 @@ def make_series(
         raise ResultError(f"the result for {benchmark} has no values")
     if not all(map(math.isfinite, scaled)):
         raise ResultError(f"the result for {benchmark} has a value that is not a finite number")
-    is_rate = "/" in target and target.rpartition("/")[2] in _SECONDS
+    is_rate = "/" in target and target.rpartition("/")[2].strip() in _SECONDS
     direction = better or (Better.HIGHER if is_rate else Better.LOWER)
     return Series(
         benchmark, metric or _METRICS.get(target, target or "value"), target, direction, scaled, unit
