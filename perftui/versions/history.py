@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, takewhile
 
 import pygit2
-from pygit2.enums import DescribeStrategy, SortMode
+from pygit2.enums import DescribeStrategy
 
 from perftui.config.schema import Versions
 from perftui.model.errors import UsageError
@@ -35,8 +35,11 @@ def select_versions(repository: pygit2.Repository, settings: Versions) -> list[V
 
 def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit2.Commit]:
     if settings.range is None:
-        newest_first = _first_parents(repository, _resolve(repository, "HEAD"))
-        return list(islice(newest_first, None if settings.tags else DEFAULT_COMMITS))[::-1]
+        wanted = None if settings.tags else DEFAULT_COMMITS
+        commits = list(islice(_first_parents(_resolve(repository, "HEAD")), wanted))
+        if len(commits) != wanted:
+            _refuse_if_cut_off(commits[-1])
+        return commits[::-1]
     start, dots, end = (part.strip() for part in settings.range.partition(".."))
     if not dots:
         return [_resolve(repository, start)]
@@ -47,7 +50,28 @@ def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit
     if baseline.id != tip.id and not repository.descendant_of(tip.id, baseline.id):
         cure = _cure_for_unrelated(repository, baseline, tip, start, end)
         raise UsageError(f"versions.range: '{start}' is not an ancestor of '{end}'. {cure}")
-    return [baseline, *reversed(list(_first_parents(repository, tip, hide=baseline)))]
+    return [baseline, *reversed(_commits_after(repository, baseline, tip))]
+
+
+def _commits_after(
+    repository: pygit2.Repository, baseline: pygit2.Commit, tip: pygit2.Commit
+) -> list[pygit2.Commit]:
+    """Newest first. A walker that hides the baseline would go by dates to know where to stop."""
+    commits = list(takewhile(lambda commit: commit.id != baseline.id, _first_parents(tip)))
+    if commits and not commits[-1].parent_ids:
+        # The walk passed the baseline by, so that is on a branch that was merged in.
+        older = {commit.id for commit in repository.walk(baseline.id)}
+        commits = [commit for commit in commits if commit.id not in older]
+        _refuse_if_cut_off(commits[-1])
+    return commits
+
+
+def _refuse_if_cut_off(oldest: pygit2.Commit) -> None:
+    if not oldest.parent_ids and b"\nparent " in oldest.read_raw().partition(b"\n\n")[0]:
+        raise UsageError(
+            f"versions.range: the history breaks off at {str(oldest.id)[:10]}. {_UNSHALLOW} "
+            "Or give a range within what it has."
+        )
 
 
 def _cure_for_unrelated(
@@ -61,14 +85,11 @@ def _cure_for_unrelated(
     return _UNSHALLOW if repository.is_shallow else "They share no history; check both names."
 
 
-def _first_parents(
-    repository: pygit2.Repository, tip: pygit2.Commit, hide: pygit2.Commit | None = None
-) -> Iterator[pygit2.Commit]:
-    walker = repository.walk(tip.id, SortMode.TOPOLOGICAL if hide else SortMode.NONE)
-    walker.simplify_first_parent()
-    if hide is not None:
-        walker.hide(hide.id)
-    return iter(walker)
+def _first_parents(commit: pygit2.Commit) -> Iterator[pygit2.Commit]:
+    yield commit
+    while commit.parent_ids:
+        commit = commit.parents[0]
+        yield commit
 
 
 def _resolve(repository: pygit2.Repository, ref: str) -> pygit2.Commit:

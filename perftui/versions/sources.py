@@ -46,8 +46,9 @@ class SourcePacker:
         with self._lock:
             try:
                 return self._cached(base, None), self._cached(version, base)
-            except UsageError:
-                # It may be only the base that lacks a submodule or an LFS file.
+            except (UsageError, UnicodeEncodeError):
+                # It may be only the base that lacks a submodule or an LFS file, or that has a file
+                # whose name is not UTF-8 and so can't be listed for removal.
                 return self._cached(version, None), self._cached(version, version)
 
     def _cached(self, version: Version, base: Version | None) -> Layer:
@@ -86,5 +87,5 @@ class SourcePacker:
         return self._listed[1:]
 
     def _content(self, version: Version) -> tuple[dict[str, Entry], set[pygit2.Oid]]:
-        tree = self._repository[version.id].peel(pygit2.Tree)
-        return list_files(self._repository, version.id), tree_ids(tree)
+        files = list_files(self._repository, version.id)  # First, as it explains what a clone lacks.
+        return files, tree_ids(self._repository[version.id].peel(pygit2.Tree))

@@ -21,7 +21,10 @@ class Entry(NamedTuple):
 
 def list_files(repository: pygit2.Repository, commit: str, prefix: str = "") -> dict[str, Entry]:
     index = pygit2.Index()
-    index.read_tree(repository[commit].peel(pygit2.Tree))
+    try:
+        index.read_tree(repository[commit].peel(pygit2.Tree))
+    except (KeyError, ValueError, pygit2.GitError) as error:
+        raise _lacking(f"commit {commit[:10]}") from error
     files: dict[str, Entry] = {}
     for entry in index:
         if entry.mode != FileMode.COMMIT:
@@ -36,13 +39,17 @@ def read_file(path: str, entry: Entry) -> Member:
     try:
         data = entry.repository[entry.id].read_raw()
     except KeyError as error:
-        raise UsageError(
-            f"This clone lacks the content of {path}, as a partial clone does. "
-            "Run `git fetch --refetch --no-filter`, or clone without --filter."
-        ) from error
+        raise _lacking(path) from error
     if pointer := _LFS_POINTER.match(data):
         data = _lfs_content(entry.repository, path, pointer[1].decode())
     return Member(path, data, entry.mode == FileMode.BLOB_EXECUTABLE, entry.mode == FileMode.LINK)
+
+
+def _lacking(what: str) -> UsageError:
+    return UsageError(
+        f"This clone lacks the content of {what}, as a partial clone does. "
+        "Run `git fetch --refetch --no-filter`, or clone without --filter."
+    )
 
 
 def _common_folder(repository: pygit2.Repository) -> Path:
@@ -56,8 +63,10 @@ def _submodule_with(repository: pygit2.Repository, path: str, commit: pygit2.Oid
     # A submodule that was since moved or removed is found only under modules/.
     kept = [head.parent for head in (_common_folder(repository) / "modules").rglob("HEAD")]
     for folder in [Path(repository.workdir or repository.path) / path, *kept]:
+        # Opened as bare, since its working tree may be gone.
+        bare = RepositoryOpenFlag.BARE if folder in kept else RepositoryOpenFlag.DEFAULT
         try:
-            candidate = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH)
+            candidate = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH | bare)
         except pygit2.GitError:
             continue
         if commit in candidate:
