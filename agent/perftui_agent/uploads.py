@@ -74,6 +74,7 @@ def _put(url: str, data: bytes) -> str:
         with urllib.request.urlopen(request, timeout=_PUT_TIMEOUT):
             return ""
     except urllib.error.HTTPError as error:
+        error.close()
         return f"the bucket answered HTTP {error.code}"
     except urllib.error.URLError as error:
         return f"the bucket is out of reach ({getattr(error.reason, 'strerror', None) or 'no answer'})"

@@ -9,6 +9,7 @@ import contextlib
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from perftui_agent.stubs.agent_pb2 import Upload
 _BUNDLE_SECONDS = 2.0
 _DIRECT_PATIENCE = 30.0
 _BUNDLE_BYTES = 32 * 2**20
+_STORE_THREADS = ThreadPoolExecutor(8, "store")
+"""Apart from the loop's own, so that a store that hangs can't hold up the intake of results."""
 
 
 class Spooled(NamedTuple):
@@ -50,8 +53,18 @@ class _Tray:
     waiting: dict[str, tuple[Spooled, float]] = field(default_factory=dict)
     to_verify: list[Upload] = field(default_factory=list)
     direct: bool = False
+    """The agent is connected, at work, and has upload URLs."""
+    direct_failed: bool = False
+    """Its latest upload did not arrive."""
     hurried: bool = False
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def patience(self) -> float:
+        """How long a result waits before it is relayed."""
+        if self.direct and not self.direct_failed:
+            return _DIRECT_PATIENCE
+        return 0.0 if self.hurried else _BUNDLE_SECONDS
 
 
 class Outbox:
@@ -104,10 +117,7 @@ class Outbox:
             tray.changed.clear()
             while tray.to_verify:
                 await self._verify(instance, tray.to_verify.pop(0))
-            due = None
-            if tray.waiting:
-                patience = _DIRECT_PATIENCE if tray.direct else 0.0 if tray.hurried else _BUNDLE_SECONDS
-                due = next(iter(tray.waiting.values()))[1] + patience
+            due = next(iter(tray.waiting.values()))[1] + tray.patience if tray.waiting else None
             if due is not None and due <= loop.time():
                 await self._relay(instance)
                 continue
@@ -117,24 +127,26 @@ class Outbox:
                     await tray.changed.wait()
 
     async def _verify(self, instance: str, upload: Upload) -> None:
-        error = upload.error
+        error, loop = upload.error, asyncio.get_running_loop()
         try:
             if not error:
-                found = await asyncio.to_thread(self._records.bucket.checksum, upload.object)
+                found = await loop.run_in_executor(
+                    _STORE_THREADS, self._records.bucket.checksum, upload.object
+                )
                 error = "" if found == Checksum(upload.size, upload.md5) else "it did not arrive whole"
         except StoreError as problem:
             error = str(problem)
         state = UploadState.FAILED if error else UploadState.STORED
         count = len(upload.tasks)
         self._publish(ev.UploadChanged(instance, upload.object, state, upload.size, count, True, error=error))
-        self._trays[instance].direct = not error
+        self._trays[instance].direct_failed = bool(error)
         if not error:
             self._stored(instance, list(upload.tasks))
 
     async def _relay(self, instance: str) -> None:
         places = {task: place for task, (place, _) in self._trays[instance].waiting.items()}
         tasks, data = await asyncio.to_thread(_pack, places)
-        name = self._records.new_bundle_name(instance)
+        name, loop = self._records.new_bundle_name(instance), asyncio.get_running_loop()
 
         def tell(state: UploadState, attempts: int, error: str = "") -> None:
             self._publish(
@@ -143,17 +155,17 @@ class Outbox:
 
         def failed(attempt: tenacity.RetryCallState) -> None:
             self.last_error = str(attempt.outcome and attempt.outcome.exception())
-            self.failing_since = self.failing_since or asyncio.get_running_loop().time()
+            self.failing_since = self.failing_since or loop.time()
             tell(UploadState.RETRYING, attempt.attempt_number, self.last_error)
 
         tell(UploadState.SENDING, 1)
         async for attempt in tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(StoreError),
-            wait=tenacity.wait_exponential_jitter(initial=0.5, max=20, jitter=0.5),
+            wait=tenacity.wait_exponential(multiplier=0.5, max=20) + tenacity.wait_random(0, 0.5),
             before_sleep=failed,
         ):
             with attempt:
-                if not await asyncio.to_thread(self._records.bucket.create, name, data):
+                if not await loop.run_in_executor(_STORE_THREADS, self._records.bucket.create, name, data):
                     tell(UploadState.FAILED, attempt.retry_state.attempt_number, "it did not arrive whole")
                     await asyncio.sleep(1.0)
                     return  # Objects never change, so the next try takes another name.

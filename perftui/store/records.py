@@ -1,5 +1,6 @@
 """A run's objects in a bucket; docs/storage.md describes them."""
 
+import contextlib
 import gzip
 import json
 import re
@@ -29,7 +30,7 @@ def decode_manifest(data: bytes, origin: str) -> Manifest:
         document = msgspec.json.decode(data, type=dict)
         check_format(document.get("format"), origin)
         return msgspec.convert(document, Manifest)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise DamagedError(f"{origin} is damaged ({error}). Restore it from a copy.") from error
 
 
@@ -76,8 +77,8 @@ class RunRecords:
 
     def claim_epoch(self, after: int) -> int:
         """The next free epoch. Two coordinators never get the same, as the write is create-only."""
-        taken = [int(name.rpartition("/")[2]) for name in self.bucket.names(f"{self._prefix}epochs/")]
-        epoch = max([after, *taken]) + 1
+        names = (name.rpartition("/")[2] for name in self.bucket.names(f"{self._prefix}epochs/"))
+        epoch = max([after, *(int(name) for name in names if name.isdecimal())]) + 1
         while not self.bucket.create(f"{self._prefix}epochs/{epoch:06}", secrets.token_hex(16).encode()):
             epoch += 1
         return epoch
@@ -85,7 +86,10 @@ class RunRecords:
     def write_checkpoint(self, epoch: int, offset: int, lines: bytes) -> None:
         """`lines` are the journal's bytes from `offset` on."""
         name = f"{self._prefix}journal/{epoch:06}-{offset:014}-{offset + len(lines):014}.jsonl.gz"
-        self.bucket.create(name, pack(lines))
+        if not self.bucket.create(name, pack(lines)):
+            raise DamagedError(
+                f"{self.bucket.url}/{name} did not arrive whole. The next checkpoint covers it."
+            )
 
     def checkpoints(self) -> list[Checkpoint]:
         """In the order in which they apply."""
@@ -94,12 +98,21 @@ class RunRecords:
         return [Checkpoint(name, *map(int, span.groups())) for name, span in spans if span]
 
     def read_journal(self) -> bytes:
-        journal = bytearray()
-        for name, _, start, _ in self.checkpoints():
-            # A later epoch overwrites what a stale coordinator added behind its back.
-            if start <= len(journal):
-                journal[start:] = self._read_lines(name)
-        return bytes(journal)
+        """Pieced together from its end, so a later epoch wins over what a stale one added behind its back."""
+        checkpoints = self.checkpoints()
+        pieces: list[bytes] = []
+        lacking = checkpoints[-1].end if checkpoints else 0
+        for name, _, start, end in reversed(checkpoints):
+            if start < lacking <= end:
+                with contextlib.suppress(DamagedError):  # Another may cover the same bytes.
+                    pieces.append(self._read_lines(name)[: lacking - start])
+                    lacking = start
+        if lacking:
+            raise DamagedError(
+                f"The checkpoint in {self.url}/journal that reaches byte {lacking} is missing or damaged. "
+                "Restore it from a copy, or remove it and all later ones to open the run as it was before."
+            )
+        return b"".join(reversed(pieces))
 
     def new_bundle_name(self, instance: str) -> str:
         return f"{self._prefix}results/{safe_name(instance)}/{secrets.token_hex(8)}.jsonl.gz"
@@ -110,7 +123,7 @@ class RunRecords:
     def read_bundle(self, name: str) -> list[TaskResult]:
         try:
             return _RESULTS.decode_lines(self._read_lines(name))
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise DamagedError(f"{self.bucket.url}/{name} is damaged ({error}).") from error
 
     def read_bundles(self, skip: Container[str] = ()) -> Iterator[tuple[str, list[TaskResult] | None]]:

@@ -1,0 +1,141 @@
+"""A bucket in Google Cloud Storage, or in an emulator of it."""
+
+import base64
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from google.api_core.exceptions import NotFound, PreconditionFailed
+from google.cloud import storage  # type: ignore[import-untyped]
+from google.cloud.storage.retry import DEFAULT_RETRY  # type: ignore[import-untyped]
+
+from perftui.config.schema import Store
+from perftui.model.errors import DamagedError, StoreError
+from perftui.store.bucket import Checksum
+from perftui.store.gcs_access import find_access
+from perftui.store.gcs_errors import explain
+
+_TIMEOUT = (5.0, 30.0)
+"""Seconds to connect, and of silence after that."""
+_RETRY = DEFAULT_RETRY.with_delay(initial=0.25, maximum=2.0).with_timeout(10.0)
+"""Only enough for a hiccup. Callers wait out a longer outage, and show it meanwhile."""
+_CONTENT_TYPES = {"gz": "application/gzip", "json": "application/json"}
+
+
+class GcsBucket:
+    def __init__(self, settings: Store) -> None:
+        """Contacts no bucket yet."""
+        assert settings.url is not None
+        self.url = settings.url.rstrip("/")
+        self._name, _, prefix = self.url.removeprefix("gs://").partition("/")
+        self._prefix = f"{prefix}/" if prefix else ""
+        self._access = find_access(settings)
+        self._per_thread = threading.local()
+
+    def create(self, name: str, data: bytes) -> bool:
+        expected = Checksum.of(data)
+        with self._explained("write"):
+            blob = self._blob(name)
+            blob.md5_hash = base64.b64encode(bytes.fromhex(expected.md5)).decode()
+            try:
+                blob.upload_from_string(
+                    data,
+                    _content_type(name),
+                    if_generation_match=0,
+                    checksum=None,
+                    timeout=_TIMEOUT,
+                    retry=_RETRY,
+                )
+            except PreconditionFailed:
+                # It may be this very write, repeated after its answer was lost.
+                return self.checksum(name) == expected
+            # GCS refuses data that does not fit the MD5, but not every emulator does.
+            if self._checksum_of(name, blob) != expected:
+                raise DamagedError(f"{self.url}/{name} did not arrive whole. Check the network to the store.")
+        return True
+
+    def read(self, name: str) -> bytes | None:
+        with self._explained("read"):
+            try:
+                data: bytes = self._blob(name).download_as_bytes(
+                    raw_download=True, timeout=_TIMEOUT, retry=_RETRY
+                )
+            except NotFound:
+                self._require_bucket()
+                return None
+        return data
+
+    def names(self, prefix: str) -> list[str]:
+        with self._explained("list"):
+            names = [blob.name.removeprefix(self._prefix) for blob in self._list(prefix)]
+        # The cloud console and gcsfuse make objects that stand for folders.
+        return sorted(name for name in names if not name.endswith("/"))
+
+    def checksum(self, name: str) -> Checksum | None:
+        with self._explained("read"):
+            blob = self._bucket.get_blob(self._prefix + name, timeout=_TIMEOUT, retry=_RETRY)
+            if blob is None:
+                self._require_bucket()
+                return None
+            return self._checksum_of(name, blob)
+
+    def upload_url(self, name: str) -> str | None:
+        with self._explained("write"):
+            # Not retried: results are relayed without it, and every instance would hold up a thread.
+            url: str = self._blob(name).create_resumable_upload_session(
+                _content_type(name), if_generation_match=0, checksum=None, timeout=_TIMEOUT, retry=None
+            )
+        return url
+
+    @property
+    def _bucket(self) -> Any:
+        """One for each thread, as a client's HTTP session is not made for sharing."""
+        if not hasattr(self._per_thread, "bucket"):
+            client = storage.Client(
+                project="perftui",  # Objects need none, but without one the client goes looking.
+                credentials=self._access.credentials,
+                client_options={"api_endpoint": self._access.endpoint},
+            )
+            # For its tracing, it would ask about the bucket in the background, with a further permission.
+            client._bucket_metadata_cache = None
+            self._per_thread.bucket = client.bucket(self._name)
+        return self._per_thread.bucket
+
+    def _blob(self, name: str) -> Any:
+        return self._bucket.blob(self._prefix + name)
+
+    def _list(self, prefix: str, limit: int | None = None) -> list[Any]:
+        blobs = self._bucket.list_blobs(
+            prefix=self._prefix + prefix,
+            max_results=limit,
+            fields="items(name),nextPageToken",
+            timeout=_TIMEOUT,
+            retry=_RETRY,
+        )
+        return list(blobs)
+
+    def _require_bucket(self) -> None:
+        """A missing object and a missing bucket give the same 404; only the latter fails a listing."""
+        self._list("", limit=1)
+
+    def _checksum_of(self, name: str, blob: Any) -> Checksum | None:
+        if blob.md5_hash:
+            return Checksum(blob.size or 0, base64.b64decode(blob.md5_hash).hex())
+        data = self.read(name)  # Composed and some encrypted objects show no MD5.
+        return None if data is None else Checksum.of(data)
+
+    @contextlib.contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except StoreError:
+            raise
+        except Exception as error:  # The libraries below share no base class.
+            cause = explain(error, self._name, self._access)
+            # Not chained, as a logged traceback would show the request's URL.
+            raise StoreError(f"Can't {action} the store at {self.url}: {cause}") from None
+
+
+def _content_type(name: str) -> str:
+    return _CONTENT_TYPES.get(name.rpartition(".")[2], "text/plain")

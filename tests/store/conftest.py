@@ -1,0 +1,36 @@
+from unittest.mock import Mock
+
+import pytest
+
+from perftui.config.schema import Store
+from perftui.store import gcs as gcs_module
+from perftui.store.open import open_bucket
+from tests.support.gcs import running_gcs
+
+
+@pytest.fixture(autouse=True)
+def credential_search(monkeypatch):
+    """Stands in for Google's search for credentials, which would leave this machine."""
+    search = Mock(side_effect=AssertionError("it searched for credentials"))
+    monkeypatch.setattr("google.auth.default", search)
+    monkeypatch.delenv("STORAGE_EMULATOR_HOST", raising=False)
+    return search
+
+
+@pytest.fixture
+def gcs():
+    with running_gcs() as server:
+        yield server
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    retry = gcs_module._RETRY.with_delay(initial=0.01, maximum=0.02).with_timeout(0.1)
+    monkeypatch.setattr(gcs_module, "_RETRY", retry)
+
+
+@pytest.fixture(params=["folder", "gcs"])
+def bucket(request, tmp_path):
+    if request.param == "gcs":
+        return request.getfixturevalue("gcs").bucket()
+    return open_bucket(Store(url=str(tmp_path / "store")))

@@ -1,0 +1,127 @@
+"""A real GCS emulator on loopback, behind a proxy that adds the faults which it lacks."""
+
+import contextlib
+import http.client
+import json
+import subprocess
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+from perftui.config.schema import Store
+from perftui.store.open import open_bucket
+from tests.support.programs import free_port, is_listening, require
+from tests.support.waiting import wait_for
+
+BUCKET = "results"
+_OWN_HEADERS = ("content-length", "transfer-encoding", "connection", "date", "server")
+
+
+@dataclass
+class Exchange:
+    method: str
+    path: str
+    headers: dict
+    body: bytes
+    status: int = 0
+    answer: bytes = b""
+
+    @property
+    def is_direct_upload(self):
+        return self.method == "PUT"
+
+    @property
+    def is_own_upload(self):
+        """One that the controller makes itself."""
+        return "uploadType=multipart" in self.path
+
+    def refuse(self, status, reason="refused"):
+        """Like some real servers, it repeats the URL in its answer."""
+        self.status = status
+        error = {"code": status, "message": self.path, "errors": [{"reason": reason}]}
+        self.answer = json.dumps({"error": error}).encode()
+
+    def cut_short(self):
+        """Of a direct upload: the bucket takes the first half for the whole."""
+        self.body = self.body[: len(self.body) // 2]
+        self.headers["content-range"] = f"bytes 0-{len(self.body) - 1}/{len(self.body)}"
+
+
+class Gcs:
+    """`before` and `after` may change each exchange; one that `before` refuses never reaches the emulator."""
+
+    def __init__(self, port, proxy):
+        self.url = f"gs://{BUCKET}/team/shop"
+        self.endpoint = f"http://127.0.0.1:{proxy.server_port}"
+        self.settings = {"url": self.url, "endpoint": self.endpoint}
+        self.before = self.after = lambda exchange: None
+        self.exchanges = []
+        self.upload_ids = []
+        self._port = port
+
+    def bucket(self, **settings):
+        return open_bucket(Store(**{**self.settings, **settings}))
+
+    def faultless_bucket(self):
+        return self.bucket(endpoint=f"http://127.0.0.1:{self._port}")
+
+    def pass_on(self, exchange):
+        """Returns the answer's headers. The Host header stays, so upload URLs lead to the proxy too."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=30)) as server:
+            server.request(exchange.method, exchange.path, exchange.body, exchange.headers)
+            response = server.getresponse()
+            exchange.status, exchange.answer = response.status, response.read()
+        self.upload_ids += parse_qs(urlsplit(response.getheader("Location", "")).query).get("upload_id", [])
+        return _passable(response.getheaders())
+
+
+class _Proxy(BaseHTTPRequestHandler):
+    def relay(self):
+        gcs, headers = self.server.gcs, {}
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        exchange = Exchange(self.command, self.path, _passable(self.headers.items()), body)
+        gcs.before(exchange)
+        if not exchange.status:
+            headers = gcs.pass_on(exchange)
+            gcs.after(exchange)
+        gcs.exchanges.append(exchange)
+        with contextlib.suppress(ConnectionError):
+            self.send_response(exchange.status)
+            for name, value in {**headers, "content-length": len(exchange.answer)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(exchange.answer)
+
+    do_GET = do_POST = do_PUT = relay
+
+    def log_message(self, *_):
+        pass
+
+
+class _ProxyServer(ThreadingHTTPServer):
+    daemon_threads = False
+    request_queue_size = 64
+
+
+def _passable(headers):
+    return {name.lower(): value for name, value in headers if name.lower() not in _OWN_HEADERS}
+
+
+@contextlib.contextmanager
+def running_gcs():
+    program, port = require("fake-gcs-server"), free_port()
+    with contextlib.ExitStack() as stack:
+        proxy = stack.enter_context(_ProxyServer(("127.0.0.1", 0), _Proxy))
+        proxy.gcs = gcs = Gcs(port, proxy)
+        options = {"scheme": "http", "host": "127.0.0.1", "port": port, "backend": "memory"}
+        command = [program, "-log-level=error", *(f"-{name}={value}" for name, value in options.items())]
+        process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL))
+        stack.callback(process.kill)
+        wait_for(lambda: process.poll() is not None or is_listening(port), "fake-gcs-server")
+        making = Exchange("POST", "/storage/v1/b?project=test", {}, json.dumps({"name": BUCKET}).encode())
+        gcs.pass_on(making)
+        assert making.status == 200, making.answer
+        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
+        stack.callback(proxy.shutdown)
+        yield gcs
