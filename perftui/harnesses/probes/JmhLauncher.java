@@ -1,0 +1,142 @@
+import java.io.IOException;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.openjdk.jmh.results.format.ResultFormatType;
+import org.openjdk.jmh.runner.BenchmarkList;
+import org.openjdk.jmh.runner.BenchmarkListEntry;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.format.OutputFormat;
+import org.openjdk.jmh.runner.format.OutputFormatFactory;
+import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
+import org.openjdk.jmh.runner.options.CommandLineOptionException;
+import org.openjdk.jmh.runner.options.CommandLineOptions;
+import org.openjdk.jmh.runner.options.Options;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/**
+ * Lists and runs benchmarks through JMH's API, since its command line can neither show nor take a
+ * parameter value that holds a comma.
+ *
+ * <pre>
+ * list FILE JMH_ARGUMENT...
+ * measure FILE NAME KEY=VALUE,... JMH_ARGUMENT...    (name, keys and values are percent-encoded)
+ * </pre>
+ */
+public final class JmhLauncher {
+    /** What perftui.formats.names escapes, and the other characters that Python takes for a line's end. */
+    private static final Pattern RESERVED = Pattern.compile("[%,=\\[\\]\\x00-\\x1f\\x85\\u2028\\u2029]");
+
+    public static void main(String[] args) {
+        // Instances may share a machine. Set here, the property does not reach the fork's command line.
+        System.setProperty("jmh.ignoreLock", "true");
+        try {
+            if (args[0].equals("list")) {
+                list(args[1], new CommandLineOptions(Arrays.copyOfRange(args, 2, args.length)));
+            } else {
+                measure(args[1], decode(args[2]), args[3], Arrays.copyOfRange(args, 4, args.length));
+            }
+            System.exit(0);
+        } catch (CommandLineOptionException error) {
+            System.err.println("harness.args: JMH refuses them: " + error.getMessage());
+        } catch (Exception | LinkageError error) {
+            System.err.println("JMH failed: " + rootCause(error));
+        }
+        System.exit(1);
+    }
+
+    private static void measure(String file, String name, String params, String[] arguments)
+            throws CommandLineOptionException, IOException, RunnerException {
+        ChainedOptionsBuilder options = new OptionsBuilder()
+                .parent(new WithoutIncludes(arguments))
+                .include("^" + Pattern.quote(name) + "$")
+                .forks(1)
+                .warmupForks(0)
+                .shouldFailOnError(true)
+                .resultFormat(ResultFormatType.JSON)
+                .result(file);
+        for (String pair : params.isEmpty() ? new String[0] : params.split(",")) {
+            String[] parts = pair.split("=", 2);
+            options.param(decode(parts[0]), decode(parts[1]));
+        }
+        new Runner(options.build()).run();
+    }
+
+    private static void list(String file, Options options) throws IOException {
+        OutputFormat silent = OutputFormatFactory.createFormatInstance(System.out, VerboseMode.SILENT);
+        List<String> includes = options.getIncludes().isEmpty() ? Arrays.asList(".*") : options.getIncludes();
+        Set<String> names = new LinkedHashSet<>();
+        for (BenchmarkListEntry entry : BenchmarkList.defaultList().find(silent, includes, options.getExcludes())) {
+            for (String params : combinations(entry, options)) {
+                names.add(entry.getUsername() + (params.isEmpty() ? "" : "[" + params + "]"));
+            }
+        }
+        Files.write(Paths.get(file), names);
+    }
+
+    private static List<String> combinations(BenchmarkListEntry entry, Options options) throws IOException {
+        Map<String, String[]> declared = new TreeMap<>(entry.getParams().orElse(Collections.emptyMap()));
+        List<String> found = Arrays.asList("");
+        for (String key : declared.keySet()) {
+            Collection<String> values = options.getParameter(key).orElse(Arrays.asList(declared.get(key)));
+            List<String> longer = new ArrayList<>();
+            for (String start : found) {
+                for (String value : values) {
+                    longer.add(start + (start.isEmpty() ? "" : ",") + key + "=" + escape(value));
+                }
+            }
+            // Without values the benchmark is still listed, so that it fails with JMH's explanation.
+            found = longer.isEmpty() ? found : longer;
+        }
+        return found;
+    }
+
+    private static String escape(String value) throws IOException {
+        StringBuilder escaped = new StringBuilder();
+        for (char each : value.toCharArray()) {
+            String text = String.valueOf(each);
+            escaped.append(RESERVED.matcher(text).matches() ? URLEncoder.encode(text, "UTF-8") : text);
+        }
+        return escaped.toString();
+    }
+
+    private static String decode(String text) throws IOException {
+        return URLDecoder.decode(text, "UTF-8");
+    }
+
+    /** JMH hands over what a benchmark threw as a suppressed exception. */
+    private static Throwable rootCause(Throwable error) {
+        if (error.getClass().getName().startsWith("org.openjdk.jmh.")) {
+            Throwable inner = error.getSuppressed().length > 0 ? error.getSuppressed()[0] : error.getCause();
+            return inner == null ? error : rootCause(inner);
+        }
+        return error;
+    }
+
+    /** Patterns among the user's arguments narrow the list. In a round they would add benchmarks. */
+    private static final class WithoutIncludes extends CommandLineOptions {
+        private static final long serialVersionUID = 1;
+
+        WithoutIncludes(String[] arguments) throws CommandLineOptionException {
+            super(arguments);
+        }
+
+        @Override
+        public List<String> getIncludes() {
+            return Collections.emptyList();
+        }
+    }
+}

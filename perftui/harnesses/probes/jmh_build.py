@@ -1,0 +1,152 @@
+"""Builds the current folder's JMH benchmarks, and copies their class path to one place."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from perftui.harnesses.probes import jmh_launch, maven_build, maven_modules
+else:
+    import jmh_launch
+    import maven_build
+    import maven_modules
+
+_PROJECT = Path()
+_BENCHMARK_LIST = "META-INF/BenchmarkList"
+_RUNNER = "org/openjdk/jmh/runner/Runner.class"
+
+
+def find_module(named: str | None) -> Path:
+    if named:
+        if not Path(named, "pom.xml").is_file():
+            sys.exit(f"harness.module: this version has no {Path(named, 'pom.xml')}. Name a module's folder.")
+        return Path(named)
+    poms = maven_modules.reactor(_PROJECT)
+    if not poms:
+        sys.exit("This version has no pom.xml at its top. Set harness.module to the benchmarks' folder.")
+    users = [module for module, pom in poms.items() if maven_modules.depends_on(pom, "org.openjdk.jmh")]
+    if len(users) > 1:
+        sys.exit(f"Several modules depend on JMH: {_listed(users)}. Set harness.module to one of them.")
+    return users[0] if users else _PROJECT
+
+
+def package(maven: maven_build.Maven, module: Path, extra: list[str]) -> None:
+    goals = [*extra, "package", maven_build.CLASS_PATH_GOAL]
+    modules = maven_modules.reactor(_PROJECT)
+    if module in modules:
+        maven.run(["--projects", str(module), "--also-make", *goals])
+        return
+    # A project of its own, which can only find the code under test in the local repository.
+    if modules:
+        maven.run([*extra, "install"])
+    maven.run(["--file", str(module / "pom.xml"), *goals])
+    if modules and {jar.parent for jar in _dependencies(module)}.isdisjoint(maven.installed()):
+        sys.exit(
+            f"{module} depends on nothing that this version builds, so it would measure other code. "
+            "Make it depend on the project's current version, or list it among the project's modules."
+        )
+
+
+def named_jar(pattern: str) -> Path:
+    found = sorted(filter(_is_complete, _PROJECT.glob(pattern)))
+    if not found:
+        sys.exit(
+            f"harness.jar: the build left no {pattern} that holds both JMH and the benchmarks. "
+            "Name a shaded jar, from the project's folder, or remove the key."
+        )
+    return _only(found)
+
+
+def module_class_path(module: Path) -> list[Path]:
+    target = module / "target"
+    if shaded := sorted(filter(_is_complete, target.glob("*.jar"))):
+        return [_only(shaded)]
+    main, tests = target / "classes", target / "test-classes"
+    if not any((folder / _BENCHMARK_LIST).is_file() for folder in (main, tests)):
+        sys.exit(
+            f"The build left no JMH benchmarks in {target}. Check harness.module, and that the module runs "
+            "jmh-generator-annprocess; from JDK 23 on, it must be among the annotationProcessorPaths."
+        )
+    if not (module / maven_build.CLASS_PATH_FILE).is_file():
+        sys.exit(
+            f"The build left no shaded jar in {target}. Name one with harness.jar, "
+            "or end the Maven call in build.command with `package dependency:build-classpath`."
+        )
+    own = [tests, main] if (tests / _BENCHMARK_LIST).is_file() else [main]
+    return [entry for entry in (*own, *_dependencies(module)) if entry.is_dir() or zipfile.is_zipfile(entry)]
+
+
+def keep(entries: list[Path], artifacts: Path) -> None:
+    artifacts.mkdir(parents=True, exist_ok=True)
+    for place, entry in enumerate(entries, 1):
+        copy = shutil.copytree if entry.is_dir() else shutil.copyfile
+        copy(entry, artifacts / f"{place:04}-{entry.name}")
+
+
+def compile_launcher(javac: str, artifacts: Path) -> None:
+    """Against the project's own JMH, and for Java 8 so that any instance can run it."""
+    options = ["-proc:none", "-implicit:none", "-nowarn", "-Xlint:-options", "-source", "8", "-target", "8"]
+    paths = ["-cp", jmh_launch.class_path(artifacts), "-d", str(artifacts / "launcher")]
+    (artifacts / "launcher").mkdir()
+    if subprocess.call([javac, *options, *paths, str(Path(__file__).with_name("JmhLauncher.java"))]):
+        sys.exit("perftui's launcher does not compile with this build's JMH. Use a newer jmh-core.")
+
+
+def _dependencies(module: Path) -> list[Path]:
+    file = module / maven_build.CLASS_PATH_FILE
+    text = os.fsdecode(file.read_bytes()) if file.is_file() else ""
+    return [Path(entry) for entry in text.strip().split(os.pathsep) if entry]
+
+
+def _is_complete(jar: Path) -> bool:
+    try:
+        with zipfile.ZipFile(jar) as archive:
+            return {_BENCHMARK_LIST, _RUNNER}.issubset(archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
+def _only(jars: list[Path]) -> Path:
+    if len(jars) > 1:
+        sys.exit(f"Several jars hold benchmarks: {_listed(jars)}. Set harness.jar to one of them.")
+    return jars[0]
+
+
+def _listed(paths: Iterable[Path]) -> str:
+    return ", ".join(sorted(map(str, paths)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("artifacts", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--module")
+    parser.add_argument("--jar")
+    parser.add_argument("--command")
+    parser.add_argument("--maven-arg", action="append", default=[])
+    given = parser.parse_args()
+
+    module = _PROJECT if given.command and given.jar else find_module(given.module)
+    javac = jmh_launch.jdk_program("javac")
+    with maven_build.borrow_maven(given.cache) as maven:
+        if given.command:
+            maven.run_command(given.command)
+        else:
+            package(maven, module, given.maven_arg)
+        keep([named_jar(given.jar)] if given.jar else module_class_path(module), given.artifacts)
+    compile_launcher(javac, given.artifacts)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (OSError, ValueError) as error:
+        sys.exit(f"The build can't go on: {error}")

@@ -1,0 +1,119 @@
+"""Running Maven so that no build sees another's artifacts, or writes to the user's own repository."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+CLASS_PATH_FILE = "target/perftui-class-path.txt"
+CLASS_PATH_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+
+# Tests are still compiled, since other modules may depend on their jar.
+_SKIPPED = (
+    *("skipTests", "skipITs", "jacoco.skip", "maven.javadoc.skip", "maven.source.skip", "gpg.skip"),
+    *("checkstyle.skip", "pmd.skip", "cpd.skip", "spotbugs.skip", "findbugs.skip", "spotless.check.skip"),
+    *("rat.skip", "license.skip", "enforcer.skip", "animal.sniffer.skip", "japicmp.skip", "revapi.skip"),
+    *("maven.gitcommitid.skip", "maven.buildNumber.skip"),
+)
+# Unlike --no-transfer-progress, this is also known to the old versions that wrappers ask for.
+_NO_TRANSFER_LOG = (
+    "-Dorg.slf4j.simpleLogger.log.org.apache.maven.cli.transfer.Slf4jMavenTransferListener=warn"
+)
+_WRAPPER_SECONDS = 300
+_ERROR_LINES = 8
+
+
+class Maven:
+    """Runs in the current folder, with a local repository that nobody else is using."""
+
+    def __init__(self, folder: Path) -> None:
+        self._repository = folder / "repository"
+        self._properties = [f"-Dmaven.repo.local={self._repository}", f"-Dmdep.outputFile={CLASS_PATH_FILE}"]
+        # Only wrappers read this, for where to keep Maven itself. The user's settings.xml still applies.
+        self._env = {**os.environ, "MAVEN_USER_HOME": str(folder)}
+        self._program: list[str] = []
+
+    def run(self, arguments: Sequence[str]) -> None:
+        self._program = self._program or self._wrapper() or _installed_maven()
+        options = ["--batch-mode", _NO_TRANSFER_LOG, *self._properties, *(f"-D{n}=true" for n in _SKIPPED)]
+        _run("Maven", [*self._program, *options, *arguments], self._env)
+
+    def run_command(self, command: str) -> None:
+        # Not MAVEN_OPTS, which ~/.mavenrc may replace and which can't hold a path with a space.
+        options = [self._env.get("JAVA_TOOL_OPTIONS", ""), *(f'"{each}"' for each in self._properties)]
+        env = {**self._env, "JAVA_TOOL_OPTIONS": " ".join(options).strip()}
+        _run("build.command", ["/bin/sh", "-c", command], env)
+
+    def installed(self) -> list[Path]:
+        """The folders of artifacts that were built here, as opposed to downloaded."""
+        # Maven notes where each file came from as `FILE>REPOSITORY=`, with no repository for its own.
+        origins = self._repository.rglob("_remote.repositories")
+        return [file.parent for file in origins if b">=" in file.read_bytes()]
+
+    def forget_installed(self) -> None:
+        for folder in self.installed():
+            shutil.rmtree(folder)
+        for index in list(self._repository.rglob("maven-metadata-local.xml")):
+            index.unlink()
+
+    def _wrapper(self) -> list[str]:
+        if not os.path.isfile("mvnw"):
+            return []
+        program = ["./mvnw"] if os.access("mvnw", os.X_OK) else ["/bin/sh", "./mvnw"]
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            trial = [*program, "--batch-mode", "--version"]
+            subprocess.run(trial, env=self._env, timeout=_WRAPPER_SECONDS, check=True)
+            return program
+        print("./mvnw does not work here, so mvn is used instead.")
+        return []
+
+
+@contextlib.contextmanager
+def borrow_maven(cache: Path) -> Iterator[Maven]:
+    """Maven 3.8 can't share a repository, so builds at the same time each lock one of a pool."""
+    for number in itertools.count(1):
+        folder = cache / "maven" / str(number)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            maven = Maven(folder)
+            # Before the build, since one that was killed could not tidy up after itself.
+            maven.forget_installed()
+            yield maven
+            return
+
+
+def _installed_maven() -> list[str]:
+    program = shutil.which("mvn")
+    if program is None:
+        sys.exit("There is no mvn on this instance's PATH. Install Maven, for example with fleet.setup.")
+    return [program]
+
+
+def _run(name: str, argv: list[str], env: dict[str, str]) -> None:
+    """A failure is shown by its log's end, where Maven puts only general advice. So repeat the cause."""
+    errors: list[str] = []
+    with subprocess.Popen(
+        argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            print(line, end="")
+            if line.startswith("[ERROR] Failed to execute goal"):
+                errors.clear()
+            if line.startswith("[ERROR]") and len(errors) < _ERROR_LINES:
+                errors.append(line.replace(f"{os.getcwd()}/", ""))
+    if process.returncode:
+        cause = itertools.takewhile(
+            lambda line: line.strip() not in ("[ERROR]", "[ERROR] -> [Help 1]"), errors
+        )
+        sys.exit(f"{name} exited with code {process.returncode}.\n{''.join(cause)}".strip())

@@ -1,0 +1,41 @@
+"""Reading a Maven project's modules from its POM files, without starting Maven."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def reactor(folder: Path) -> dict[Path, ElementTree.Element]:
+    """The POM of `folder` and of each module below it, those of profiles included, by folder."""
+    found: dict[Path, ElementTree.Element] = {}
+    waiting = [folder]
+    while waiting:
+        module = Path(os.path.normpath(waiting.pop()))
+        pom = module if module.is_file() else module / "pom.xml"
+        if pom.parent not in found and pom.is_file():
+            found[pom.parent] = _read(pom)
+            waiting += (pom.parent / name for name in _texts(found[pom.parent], "{*}modules/{*}module"))
+    return found
+
+
+def depends_on(pom: ElementTree.Element, group: str) -> bool:
+    builds_code = (pom.findtext("{*}packaging") or "").strip() != "pom"
+    return builds_code and group in _texts(pom, "{*}dependencies/{*}dependency/{*}groupId")
+
+
+def _texts(pom: ElementTree.Element, path: str) -> list[str]:
+    elements = [*pom.iterfind(path), *pom.iterfind("{*}profiles/{*}profile/" + path)]
+    return [(element.text or "").strip() for element in elements]
+
+
+def _read(pom: Path) -> ElementTree.Element:
+    raw = pom.read_bytes()
+    # Maven forgives what this parser does not: any encoding, leading space, and HTML's entities.
+    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    try:
+        return ElementTree.fromstring(text.lstrip().replace("&", "&amp;"))
+    except ElementTree.ParseError as error:
+        sys.exit(f"{pom} is not valid XML: {error}.")

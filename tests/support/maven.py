@@ -1,0 +1,120 @@
+"""A Maven project with a library and its JMH benchmarks, and a way to run a harness's steps on it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from perftui.config.load import validate
+from perftui.harnesses.base import OUTPUT, PROBES, Site
+from perftui.harnesses.jmh import JmhHarness, JmhSettings
+from perftui.model.results import TaskResult
+from perftui.model.version import Version
+from perftui.model.work import Outcome, Subject, TaskKind
+from perftui_agent.listing import listed_names
+
+LIBRARY = "core/src/main/java/shop/Work.java"
+BENCHMARKS = "bench/src/main/java/shop/Bench.java"
+QUICK = "-wi 0 -i 3 -r 100ms"
+
+_SHADE = """<plugin><artifactId>maven-shade-plugin</artifactId><version>3.6.2</version><executions>
+<execution><phase>package</phase><goals><goal>shade</goal></goals>
+<configuration><finalName>benchmarks</finalName></configuration></execution></executions></plugin>"""
+_COMPILER = """<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version>
+<configuration><annotationProcessorPaths><path><groupId>org.openjdk.jmh</groupId>
+<artifactId>jmh-generator-annprocess</artifactId><version>1.37</version></path>
+</annotationProcessorPaths></configuration></plugin>"""
+
+
+def pom(name, body=""):
+    return f"""<project xmlns="http://maven.apache.org/POM/4.0.0"><modelVersion>4.0.0</modelVersion>
+<groupId>shop</groupId><artifactId>{name}</artifactId><version>1.0-SNAPSHOT</version><properties>
+<maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target>
+<project.build.sourceEncoding>UTF-8</project.build.sourceEncoding></properties>{body}</project>"""
+
+
+def parent_pom(*modules):
+    listed = "".join(f"<module>{module}</module>" for module in modules)
+    return pom("parent", f"<packaging>pom</packaging><modules>{listed}</modules>")
+
+
+def bench_pom(shaded=True):
+    return pom(
+        "bench",
+        f"""<dependencies>
+<dependency><groupId>shop</groupId><artifactId>core</artifactId><version>1.0-SNAPSHOT</version></dependency>
+<dependency><groupId>org.openjdk.jmh</groupId><artifactId>jmh-core</artifactId><version>1.37</version>
+</dependency></dependencies><build><plugins>{_COMPILER}{_SHADE if shaded else ""}</plugins></build>""",
+    )
+
+
+def library(milliseconds):
+    """It waits rather than computes, so that a busy machine hardly changes the timings."""
+    return f"""package shop;
+public class Work {{
+    public static void run(int times) throws InterruptedException {{ Thread.sleep({milliseconds} * times); }}
+}}"""
+
+
+def benchmarks(members):
+    return f"""package shop;
+import org.openjdk.jmh.annotations.*;
+@State(Scope.Benchmark) @BenchmarkMode(Mode.AverageTime) @Fork(value = 3, warmups = 1)
+public class Bench {{ {members} }}"""
+
+
+def shop(members, shaded=True):
+    return {
+        "pom.xml": parent_pom("core", "bench"),
+        "core/pom.xml": pom("core"),
+        "bench/pom.xml": bench_pom(shaded),
+        LIBRARY: library(5),
+        BENCHMARKS: benchmarks(members),
+    }
+
+
+def jmh_harness(build_command=None, **settings):
+    return JmhHarness(validate(JmhSettings, settings, table="harness"), build_command)
+
+
+class Checkout:
+    """One version on one instance, with the agent's part played by `subprocess`."""
+
+    def __init__(self, home, cache, files):
+        self.path = home / "src"
+        self.artifacts = home / "artifacts"
+        self.path.mkdir(parents=True)
+        for name, text in files.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_text(text)
+        paths = (home, self.path, home / "listing", home / "output", PROBES, cache, sys.executable)
+        self.site = Site(Version("0" * 40), *map(str, paths))
+
+    def run(self, steps, expect=0, **env):
+        """Returns the log."""
+        [step] = steps
+        done = subprocess.run(
+            step.argv,
+            cwd=self.path,
+            env={**os.environ, **step.env, **env},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert done.returncode == expect, done.stdout
+        assert "Traceback" not in done.stdout
+        return done.stdout
+
+    def build(self, harness, expect=0, **env):
+        return self.run(harness.build(self.site), expect, **env)
+
+    def names(self, harness):
+        self.run(harness.list_benchmarks(self.site))
+        return listed_names(Path(self.site.listing).read_text())
+
+    def measure(self, harness, name):
+        """Returns the series and the log."""
+        log = self.run([harness.measure(self.site, name)])
+        files = {OUTPUT: Path(self.site.output).read_text()}
+        about = Subject(TaskKind.MEASURE, benchmark=name)
+        return harness.parse(TaskResult("task", "local", about, Outcome.OK, 0, 0, files=files)), log
