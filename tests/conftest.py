@@ -24,7 +24,13 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PERFTUI_HOME", str(tmp_path / "perftui"))
     monkeypatch.setenv("NO_GCE_CHECK", "true")
-    for name in ("SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS", "FORCE_COLOR", "NO_COLOR"):
+    for name in (
+        "SSH_AUTH_SOCK",
+        "GOOGLE_APPLICATION_CREDENTIALS",
+        "STORAGE_EMULATOR_HOST",
+        "FORCE_COLOR",
+        "NO_COLOR",
+    ):
         monkeypatch.delenv(name, raising=False)
     yield
     assert not end_leftovers(tmp_path), "the test left these processes behind"

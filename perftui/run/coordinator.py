@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+import tenacity
 
 from perftui.config.home import private_folder
 from perftui.fleet.connectors import connectors_for
@@ -217,8 +218,15 @@ class Coordinator:
             for name in self._links:
                 self.outbox.hurry(name)
             await asyncio.sleep(0.02)
-        await asyncio.to_thread(self._hosting.on_end, self._folder)
-        await self._checkpoint()
+        async for attempt in tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(StoreError),
+            stop=tenacity.stop_after_delay(self.config.fleet.grace),
+            wait=tenacity.wait_fixed(1),
+            reraise=True,
+        ):
+            with attempt:
+                await self._checkpoint()
+                await asyncio.to_thread(self._hosting.on_end, self._folder)
         self._wrapping = None
         self._publish_one(ev.WrappedUp())
 

@@ -16,6 +16,7 @@ from perftui.model.manifest import FORMAT, Manifest
 from perftui.planning.strategies import load_strategy
 from perftui.run.folder import RunFolder
 from perftui.store.blobs import BlobCache
+from perftui.store.emulator import with_emulator
 from perftui.store.open import open_bucket
 from perftui.store.records import RunRecords
 from perftui.versions.history import select_versions
@@ -63,6 +64,7 @@ def create_run(draft: Manifest, config: Config) -> RunFolder:
         len(draft.versions) - 1
     )
     store = config.store.model_copy(update={"url": config.store.url or str(private_folder("store"))})
+    store = with_emulator(store)
     settings = {**draft.config, "store": store.model_dump(exclude_none=True)}
     try:
         bucket = open_bucket(store)

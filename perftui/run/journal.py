@@ -30,7 +30,8 @@ def read_journal(path: Path) -> list[Event]:
 
 def catch_up(path: Path, records: RunRecords, own_epoch: int) -> bool:
     """Take the store's journal if a coordinator on another machine has added to it."""
-    if max((checkpoint.epoch for checkpoint in records.checkpoints()), default=0) <= own_epoch:
+    newest = max(((each.epoch, each.end) for each in records.checkpoints()), default=(0, 0))
+    if newest <= (own_epoch, path.stat().st_size):
         return False
     write_atomically(path, records.read_journal())
     return True

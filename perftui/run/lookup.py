@@ -11,6 +11,8 @@ from perftui.config.schema import Store
 from perftui.model.errors import PerftuiError, UsageError
 from perftui.model.text import suggestion
 from perftui.run.folder import RunFolder
+from perftui.run.journal import catch_up
+from perftui.store.emulator import with_emulator
 from perftui.store.open import open_bucket
 from perftui.store.records import RunRecords
 
@@ -57,14 +59,22 @@ def _name(run: RunFolder) -> str:
         return ""
 
 
+def _refreshed(folder: RunFolder) -> RunFolder:
+    """A coordinator on another machine may have gone on since the run was last opened here."""
+    if lock := folder.try_lock():
+        with lock:
+            catch_up(folder.journal, folder.records, folder.read_state().epoch)
+    return folder
+
+
 def _from_store(url: str) -> RunFolder:
     """A run's own URL, or its store's, which stands for the latest run there."""
     parts = re.fullmatch(r"(.+)/runs/([\w-]+)", url.rstrip("/"))
     root, run_id = parts.groups() if parts else (url.rstrip("/"), "")
-    settings = validate(Store, {"url": root}, table="store", folder=Path.cwd())
+    settings = with_emulator(validate(Store, {"url": root}, table="store", folder=Path.cwd()))
     known = {run.path.name: run for run in all_runs()}
     if run_id in known:
-        return known[run_id]
+        return _refreshed(known[run_id])
     bucket = open_bucket(settings)
     ids = (
         [run_id] if run_id else [name.split("/")[1] for name in bucket.names("runs/") if "/manifest." in name]
@@ -76,7 +86,7 @@ def _from_store(url: str) -> RunFolder:
         )
     manifest = max(manifests, key=lambda each: each.created)
     if manifest.id in known:
-        return known[manifest.id]
+        return _refreshed(known[manifest.id])
     if manifest.id not in ids:
         raise UsageError(f"The manifest at {url} is of another run, {manifest.id!r}. Give that run's URL.")
     # The store may have been moved, and its key file was on another machine.

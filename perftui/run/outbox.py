@@ -27,7 +27,7 @@ from perftui_agent.stubs.agent_pb2 import Upload
 _BUNDLE_SECONDS = 2.0
 _DIRECT_PATIENCE = 30.0
 _BUNDLE_BYTES = 32 * 2**20
-_STORE_THREADS = ThreadPoolExecutor(8, "store")
+STORE_THREADS = ThreadPoolExecutor(8, "store")
 """Apart from the loop's own, so that a store that hangs can't hold up the intake of results."""
 
 
@@ -131,7 +131,7 @@ class Outbox:
         try:
             if not error:
                 found = await loop.run_in_executor(
-                    _STORE_THREADS, self._records.bucket.checksum, upload.object
+                    STORE_THREADS, self._records.bucket.checksum, upload.object
                 )
                 error = "" if found == Checksum(upload.size, upload.md5) else "it did not arrive whole"
         except StoreError as problem:
@@ -165,7 +165,7 @@ class Outbox:
             before_sleep=failed,
         ):
             with attempt:
-                if not await loop.run_in_executor(_STORE_THREADS, self._records.bucket.create, name, data):
+                if not await loop.run_in_executor(STORE_THREADS, self._records.bucket.create, name, data):
                     tell(UploadState.FAILED, attempt.retry_state.attempt_number, "it did not arrive whole")
                     await asyncio.sleep(1.0)
                     return  # Objects never change, so the next try takes another name.

@@ -12,7 +12,7 @@ from perftui.fleet.runtime import RuntimeCache
 from perftui.model import events as ev
 from perftui.model.errors import InstanceError, StoreError
 from perftui.planning.queue import Item, queue_of
-from perftui.run.outbox import Outbox
+from perftui.run.outbox import STORE_THREADS, Outbox
 from perftui.run.signals import Stimulus
 from perftui.run.state import RunState
 from perftui.run.tasks import TaskWriter
@@ -142,14 +142,16 @@ class Visit:
                 self._settled.update(tasks)
 
     async def _issue_slots(self) -> None:
-        records, issued = self._hub.records, 0
+        records, issued, loop = self._hub.records, 0, asyncio.get_running_loop()
         while True:
             await self._low_on_slots.wait()
             try:
                 for _ in range(_UPLOAD_SLOTS // 2):
                     name = records.new_bundle_name(self._name)
-                    if (url := await asyncio.to_thread(records.bucket.upload_url, name)) is None:
-                        await asyncio.Future()
+                    if (
+                        url := await loop.run_in_executor(STORE_THREADS, records.bucket.upload_url, name)
+                    ) is None:
+                        await asyncio.Future()  # This kind of store has no upload URLs.
                     await self._agent.settle((), [pb.UploadSlot(object=name, url=url)])
                     if (issued := issued + 1) == 1:
                         self._hub.outbox.expect_direct(self._name, True)

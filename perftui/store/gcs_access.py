@@ -10,6 +10,7 @@ from google.oauth2 import service_account
 
 from perftui.config.schema import Store
 from perftui.model.errors import StoreError
+from perftui.store.emulator import with_emulator
 
 _SCOPES = ["https://www.googleapis.com/auth/devstorage.read_write"]
 
@@ -23,10 +24,7 @@ class Access(NamedTuple):
 
 
 def find_access(settings: Store) -> Access:
-    endpoint = settings.endpoint or os.environ.get("STORAGE_EMULATOR_HOST") or None
-    if endpoint:
-        # Google's Go tools take the variable without a scheme.
-        endpoint = (endpoint if "://" in endpoint else f"http://{endpoint}").rstrip("/")
+    endpoint = (with_emulator(settings).endpoint or "").rstrip("/") or None
     if settings.credentials:
         key = _read_key(settings.credentials)
         return Access(endpoint, key, key.service_account_email)

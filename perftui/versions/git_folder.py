@@ -1,9 +1,11 @@
 """A small .git folder for a checkout, so that builds can ask git for the commit and its description.
 
-It is a shallow repository of one commit, with its trees and index but without file contents.
+It holds one commit, with its trees and index but without file contents. Empty stand-ins take the place of
+the commits since the last tag, so that `git describe` counts as it does in the full history.
 """
 
 import hashlib
+import re
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from perftui.model.version import Version
 from perftui.store.blobs import Member
 
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n"
+_STAND_IN = b"tree %s\n%sauthor perftui <> 0 +0000\ncommitter perftui <> 0 +0000\n\nA stand-in\n"
 
 
 def tree_ids(tree: pygit2.Tree) -> set[pygit2.Oid]:
@@ -30,17 +33,28 @@ def head_files(repository: pygit2.Repository, version: Version) -> Iterator[Memb
     line = f"{version.id}\n".encode()
     yield Member(".git/config", _CONFIG)
     yield Member(".git/HEAD", line)
-    yield Member(".git/shallow", line)
     yield Member(".git/refs/heads/perftui", line)
     yield Member(".git/index", _index(commit.tree))
     yield _loose(b"commit", commit.read_raw())[1]
-    if version.describe:
-        # A tag named as the description makes `git describe` answer as it does in the full history.
-        tagger = f"tagger perftui <> {version.time} +0000"
-        body = f"object {version.id}\ntype commit\ntag {version.describe}\n{tagger}\n\n"
-        tag_id, tag = _loose(b"tag", body.encode())
-        yield tag
-        yield Member(f".git/refs/tags/{version.describe}", f"{tag_id}\n".encode())
+    tag, tagged = version.describe, version.id
+    if after_tag := re.fullmatch(r"(.+)-(\d+)-g[0-9a-f]+", tag):
+        parent = b""
+        for step in range(int(after_tag[2])):
+            name, stand_in = _loose(b"commit", _STAND_IN % (str(commit.tree_id).encode(), parent))
+            tagged, parent = tagged if step else name, f"parent {name}\n".encode()
+            yield stand_in
+        body_on_stand_ins = re.sub(rb"(?:parent \w+\n)+", parent, commit.read_raw(), count=1)
+        name, replacement = _loose(b"commit", body_on_stand_ins)
+        yield replacement
+        yield Member(f".git/refs/replace/{version.id}", f"{name}\n".encode())
+        tag = after_tag[1]
+    else:
+        yield Member(".git/shallow", line)
+    if tag:
+        body = f"object {tagged}\ntype commit\ntag {tag}\ntagger perftui <> {version.time} +0000\n\n"
+        name, annotation = _loose(b"tag", body.encode())
+        yield annotation
+        yield Member(f".git/refs/tags/{tag}", f"{name}\n".encode())
 
 
 def _loose(kind: bytes, body: bytes) -> tuple[str, Member]:

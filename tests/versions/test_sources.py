@@ -108,10 +108,11 @@ def test_builds_can_ask_git_about_the_version(project, ship):
     for number, commit in enumerate(commits):
         there = ("-C", ship(number))
         assert project.git(*there, "rev-parse", "HEAD") == commit
-        assert project.git(*there, "log", "--format=%s") == f"Commit {number}"
+        assert project.git(*there, "log", "-1", "--format=%s") == f"Commit {number}"
         assert project.git(*there, "status", "--porcelain") == ""
-        describe = ("describe", "--tags", "--always")
-        assert project.git(*there, *describe, "--dirty") == project.git(*describe, commit)
+        for form in ("--abbrev=7", "--abbrev=0", "--long"):
+            describe = ("describe", "--tags", "--always", form)
+            assert project.git(*there, *describe, "--dirty") == project.git(*describe, commit)
 
 
 @pytest.fixture
