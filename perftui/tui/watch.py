@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 
+from perftui.model.status import RunStatus
 from perftui.run.session import Session
 from perftui.run.state import Instance, RunState
 
@@ -18,6 +19,11 @@ class Watch:
     @property
     def instance(self) -> Instance:
         return self.state.instances[self.selected]
+
+    @property
+    def can_mend(self) -> bool:
+        """Whether to suggest keys for an instance in ERROR; after a finished run it has nothing to do."""
+        return not self.session.read_only and self.state.status is not RunStatus.FINISHED
 
     def select_next(self, step: int) -> None:
         names = self.state.manifest.instances

@@ -12,7 +12,7 @@ DETACH, CANCEL_RUN = "d", "c"
 def recover(instance: str) -> Dialog:
     explanation = (
         "Its results are rescued, the run's processes there are ended, and its workspace is wiped. "
-        "Then a new agent rejoins the run, and builds again."
+        "Then a new agent rejoins the run."
     )
     return _yes_or_no(f"Recover {instance}?", Text(explanation), "Recover", "Leave it")
 

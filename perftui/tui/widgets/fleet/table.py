@@ -57,7 +57,7 @@ class FleetTable(Table[str]):
     def _doing(self, instance: Instance, now: float) -> Text:
         if instance.state is InstanceState.ERROR:
             # The key comes first, where a long reason can't push it out of sight.
-            advice = Text() if self.watched.session.read_only else hint("r", "retries · ")
+            advice = hint("r", "retries · ") if self.watched.can_mend else Text()
             return advice + plain(instance.reason.partition("\n")[0], "red")
         if instance.running and not instance.released:
             took = now - instance.running_since

@@ -21,7 +21,7 @@ class FleetView(View):
     def repaint(self) -> None:
         instance = self.watched.instance
         title = plain(f"✗ {instance.name}", "bold red")
-        if not self.watched.session.read_only:
+        if self.watched.can_mend:
             title = Text(" · ").join(
                 [title, hint("r", "retries"), hint("R", "recovers with a new workspace")]
             )

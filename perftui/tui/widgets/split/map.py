@@ -14,6 +14,9 @@ from perftui.tui.widgets.split.cells import Cells
 SEVERAL = "+"
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "white")
 _ID_WIDTH = 8
+_ROOMY = 6
+_CORNER_WIDTH = 10
+"""For the counts of versions that are out of sight."""
 
 
 class SplitMap(Lines):
@@ -52,7 +55,7 @@ class SplitMap(Lines):
         names, versions = state.board.catalogue.names, len(state.versions)
         self.benchmark = max(0, min(self.benchmark, len(names) - 1))
         self.virtual_size = Size(0, max(1, len(names)) + 1)
-        self._name_width = min(max(map(cell_len, names), default=0), self.room.width // 3) + 2
+        self._name_width = min(max([_CORNER_WIDTH, *map(cell_len, names)]), self.room.width // 3) + 2
         room = self.room.width - self._name_width
         self._cell_width = max(3 + len(str(len(self._numbers))), min(12, room // versions))
         shown = max(1, min(versions, room // self._cell_width))
@@ -87,7 +90,7 @@ class SplitMap(Lines):
         cell, width = self.cells.at(version, benchmark), self._cell_width
         holders = sorted(cell.shares, key=self._numbers.__getitem__)
         marks = Text("" if len(self._numbers) < 10 else ",").join(map(self.mark, holders))
-        text = Text.assemble(" ", (cell.fate.glyph, cell.fate.style), " " * (width >= _ID_WIDTH))
+        text = Text.assemble(" ", (cell.fate.glyph, cell.fate.style), " " * (width >= _ROOMY))
         text = fit(text + (marks if len(text) + len(marks) <= width else Text(SEVERAL)), width)
         if (version, benchmark) == (self.version, self.benchmark):
             text.stylize_before(self.get_component_rich_style("map--cursor"))

@@ -19,7 +19,7 @@ class SplitView(View):
     def compose(self) -> ComposeResult:
         self._map = SplitMap(self.watched)
         yield self._map
-        yield Strap(lambda _: Text("  ").join(map(_badge, Fate)))
+        yield Strap(lambda _: Text("  ").join(map(_badge, Fate)), id="legend")
         yield Strap(self._instance_legend)
         yield Details(id="cell")
 
@@ -43,7 +43,7 @@ class SplitView(View):
         cell = self._map.cells.at(self._map.version, self._map.benchmark)
         version = self.watched.state.versions[self._map.version]
         yield Text.assemble(
-            _badge(cell.fate), "  ", plain(version.subject), " ", plain(version.author, "dim")
+            _badge(cell.fate), "  ", plain(version.subject), " ", plain(f"· {version.author}", "dim")
         )
         shares = []
         for name, share in sorted(cell.shares.items()):

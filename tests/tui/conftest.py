@@ -1,0 +1,59 @@
+import contextlib
+
+import pytest
+
+from perftui.config.load import load_config
+from perftui.model.commands import CancelRun
+from perftui.report.exports import save_csv
+from perftui.run.coordinator import Hosting
+from perftui.run.creation import create_run, draft_manifest
+from perftui.run.session import Session
+from perftui.tui.app import PerftuiApp
+from tests.support.project import Gate
+from tests.tui.viewer import Viewer
+
+
+@pytest.fixture
+def gate(tmp_path):
+    gate = Gate(tmp_path / "gate")
+    yield gate
+    gate.open()
+
+
+@pytest.fixture
+def new_run(project):
+    def create(**tables):
+        config = load_config(project.configure(**{"fleet": {"local": 2}, **tables}))
+        return create_run(draft_manifest(config, project.path), config)
+
+    return create
+
+
+@pytest.fixture
+def held_run(project, gate, new_run):
+    """Two instances, each of which stops at the gate in its first measurement."""
+    project.history(hook=gate.wait)
+    return new_run()
+
+
+@pytest.fixture
+async def watching():
+    """Opens the app on a run. What is left of the run afterwards is cancelled."""
+    sessions = []
+
+    @contextlib.asynccontextmanager
+    async def open_app(folder, size=(80, 24), read_only=False):
+        sessions.append(Session(folder, Hosting(save_csv), read_only=read_only))
+        async with PerftuiApp(sessions[-1]).run_test(size=size, notifications=True) as pilot:
+            yield Viewer(pilot)
+
+    yield open_app
+    for session in sessions:
+        await session.close()
+    for folder in {session.folder for session in sessions}:
+        if not folder.read_state().wrapped_up:
+            sweeper = Session(folder, Hosting(save_csv))
+            sweeper.open()
+            await sweeper.command(CancelRun())
+            await sweeper.wait_until_over()
+            await sweeper.close()

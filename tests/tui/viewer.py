@@ -1,0 +1,59 @@
+"""A person at the app, who presses keys and reads the screen."""
+
+import csv
+import re
+
+from tests.support.waiting import until
+
+
+class Viewer:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+        self.session = pilot.app.session
+        self.press = pilot.press
+
+    @property
+    def state(self):
+        return self.session.state
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def sees(self, pattern):
+        return await self._until(lambda: re.search(pattern, self.text), pattern)
+
+    async def sees_no(self, pattern):
+        await self._until(lambda: not re.search(pattern, self.text), f"no {pattern}")
+
+    async def answers(self, question, *keys):
+        await self.sees(question)
+        await self.press(*keys)
+        await self.sees_no(question)
+
+    async def held_at(self, gate):
+        """The process id of each instance's benchmark."""
+        return [await until(lambda name=name: gate.holding(name), name) for name in self.state.instances]
+
+    async def sees_the_end(self, status="finished"):
+        await until(lambda: self.session.is_over and self.state.status == status, f"the run to be {status}")
+        await self.sees(f"Run {status}")
+
+    async def has_left(self):
+        return await until(lambda: self.app.return_value, "the app to exit")
+
+    async def _until(self, condition, what):
+        try:
+            return await until(condition, what)
+        except AssertionError as error:
+            raise AssertionError(f"{error}, on this screen:\n{self.text}") from None
+
+
+def measured_by(folder):
+    """The instance of each exported round, after checking that all twelve are there once."""
+    with folder.csv.open() as file:
+        rows = [row for row in csv.DictReader(file) if row["phase"] == "plan"]
+    rounds = {(row["version"], row["benchmark"], row["round"], row["instance"], row["block"]) for row in rows}
+    assert len({each[:3] for each in rounds}) == len(rounds) == 12
+    return [each[3] for each in rounds]
