@@ -1,0 +1,99 @@
+"""Writes a picture of each view, from a real run of the demo's repository.
+
+Usage: screenshots.py [FOLDER [COLUMNS ROWS]]
+"""
+
+import asyncio
+import os
+import re
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from textual.pilot import Pilot
+
+from perftui.cli.demo_project import create_demo
+from perftui.config.load import load_config
+from perftui.model.commands import CancelRun
+from perftui.report.exports import save_csv
+from perftui.run.coordinator import Hosting
+from perftui.run.creation import create_run, draft_manifest
+from perftui.run.session import Leaving, Session
+from perftui.tui.app import PerftuiApp
+
+_SIZE = (110, 28)
+_PATIENCE = 300
+
+
+class Camera:
+    def __init__(self, pilot: Pilot[Leaving], folder: Path, private: list[str]) -> None:
+        self._pilot = pilot
+        self._folder = folder
+        self._private = private
+
+    async def take(self, name: str, *keys: str) -> None:
+        await self._pilot.press(*keys)
+        await self._pilot.pause()
+        picture = self._pilot.app.export_screenshot(simplify=True)
+        shown = re.sub(r"<style>.*?</style>|<[^>]*>", "", picture, flags=re.S)
+        if leaks := [words for words in self._private if words in shown]:
+            raise SystemExit(f"The picture '{name}' shows {leaks[0]}, which belongs to this machine.")
+        (self._folder / f"{name}.svg").write_text(picture, encoding="utf-8")
+
+
+def open_demo(home: Path, dead_port: int) -> Session:
+    """With one host that refuses connections, so that the pictures show an ERROR."""
+    path = create_demo(home / "shop")
+    host = {"name": "lab-1", "host": "127.0.0.1", "port": dead_port}
+    config = load_config(path, {"fleet.hosts": [host], "measure.strategy": "rmit", "measure.rounds": 8})
+    return Session(create_run(draft_manifest(config, path.parent), config), Hosting(save_csv))
+
+
+async def until(condition: Callable[[], object]) -> None:
+    async with asyncio.timeout(_PATIENCE):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+async def tour(session: Session, camera: Camera) -> None:
+    await until(lambda: session.state.board.measured > session.state.board.open)
+    await camera.take("fleet")
+    await camera.take("split", "2", *["right"] * 5)
+    await camera.take("error", "1", "end")
+    await camera.take("recover", "R")
+    await camera.take("uploads", "n", "home", "4")
+    await until(lambda: session.is_over)
+    await camera.take("results", "3")
+    await camera.take("logs", "5")
+    await camera.take("help", "1", "?")
+
+
+async def shoot(home: Path, folder: Path, size: tuple[int, int]) -> None:
+    with socket.socket() as bound_only:
+        bound_only.bind(("127.0.0.1", 0))
+        session = open_demo(home, bound_only.getsockname()[1])
+        try:
+            async with PerftuiApp(session).run_test(size=size) as pilot:
+                await tour(session, Camera(pilot, folder, [str(home), sys.prefix]))
+        finally:
+            if not session.is_over:
+                await session.command(CancelRun())
+                await session.wait_until_over()
+            await session.close()
+
+
+def main(arguments: list[str]) -> None:
+    folder = Path(arguments[0]) if arguments else Path(__file__).parent.parent / "screenshots"
+    size = (int(arguments[1]), int(arguments[2])) if arguments[1:] else _SIZE
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(HOME=home, PERFTUI_HOME=f"{home}/perftui")
+        for name in ("NO_COLOR", "SSH_AUTH_SOCK"):
+            os.environ.pop(name, None)
+        asyncio.run(shoot(Path(home), folder, size))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
