@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
-_RESERVED = re.compile(r"[%,=\[\]\x00-\x1f]")
+_RESERVED = re.compile(r"[%,=\[\]\x00-\x1f\x85\u2028\u2029]")
 
 
 def with_params(name: str, params: Mapping[str, object]) -> str:
@@ -22,4 +22,4 @@ def split_params(benchmark: str) -> tuple[str, dict[str, str]]:
 
 
 def _escape(text: str) -> str:
-    return _RESERVED.sub(lambda found: f"%{ord(found[0]):02X}", text)
+    return _RESERVED.sub(lambda found: quote(found[0], safe=""), text)

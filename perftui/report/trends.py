@@ -1,5 +1,6 @@
 """Each series over the versions, by its medians."""
 
+from collections import Counter
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -24,9 +25,10 @@ class Trend(NamedTuple):
 
 
 def find_trends(state: RunState) -> list[Trend]:
-    metrics: dict[str, int] = {}
-    for key in state.scores:
-        metrics[key.benchmark] = metrics.get(key.benchmark, 0) + 1
+    """Without secondary metrics, which are named like `time:gc.count`; exports have those."""
+    scores = {key: rounds for key, rounds in state.scores.items() if ":" not in key.metric}
+    scores = scores or state.scores
+    metrics = Counter(key.benchmark for key in scores)
     return [
         Trend(
             key,
@@ -36,5 +38,5 @@ def find_trends(state: RunState) -> list[Trend]:
                 for version in range(len(state.versions))
             ],
         )
-        for key, rounds in sorted(state.scores.items())
+        for key, rounds in sorted(scores.items())
     ]

@@ -23,7 +23,8 @@ def _words(event: ev.Event, state: RunState) -> str | None:
         case ev.RoundEnded():
             name = one_line(state.board.catalogue.names[event.benchmark])
             subject = f"{state.versions[event.version].short} {name} round {event.round}"
-            values = ", ".join(quantity(score.value, one_line(score.unit)) for score in event.scores[:3])
+            values = ", ".join(quantity(score.value, one_line(score.unit)) for score in event.scores[:1])
+            values += f" and {len(event.scores) - 1} more" * (len(event.scores) > 1)
             return (
                 f"{subject} {_failure(event)}" if event.outcome is not Outcome.OK else f"{subject}: {values}"
             )

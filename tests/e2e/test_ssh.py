@@ -27,6 +27,7 @@ def test_a_run_over_ssh_also_where_forwarding_is_forbidden(project, perftui, ssh
     assert all(row["values"] == [(versions.index(row["version"]) + 1) / 1000] * 2 for row in rows)
     states = [event["state"] for event in events_of(done, "instance") if event["instance"] == "strict"]
     assert states == ["HELLO", "PREPARING", "HOPPING", "FINISHED"]
+    assert "Warning" not in done.stderr
 
 
 def test_an_unreachable_instance_is_in_error_and_the_others_do_its_work(project, perftui, ssh, tmp_path):

@@ -11,7 +11,15 @@ from tests.support.programs import free_port, is_listening, require
 from tests.support.waiting import wait_for
 
 # What builds on an instance need in order to find this machine's tools and package sources.
-_PASSED_ON = ("PATH", "JAVA_HOME", "SSL_CERT_FILE", "PIP_CERT", "PIP_INDEX_URL", "PIP_FIND_LINKS")
+_PASSED_ON = (
+    "PATH",
+    "JAVA_HOME",
+    "MAVEN_OPTS",
+    "SSL_CERT_FILE",
+    "PIP_CERT",
+    "PIP_INDEX_URL",
+    "PIP_FIND_LINKS",
+)
 
 
 def make_key(path, passphrase=""):
