@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import os
 import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from perftui_agent.workspace import remove
@@ -47,6 +48,56 @@ class IncomingBlob:
     def discard(self) -> None:
         self._file.close()
         self._draft.unlink(missing_ok=True)
+
+
+def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
+    """Returns the archive's digest, which does not depend on file times; "" if no file matches."""
+    found: set[Path] = set()
+    for pattern in patterns:
+        for match in folder.glob(pattern):
+            found.update([match] if match.is_symlink() or not match.is_dir() else [match, *_walk(match)])
+    # What lies behind a link to a folder would replace that link when it is unpacked.
+    paths = sorted(
+        path for path in found - {folder, target} if found.isdisjoint(_linked_parents(path, folder))
+    )
+    digest = hashlib.sha256()
+    with target.open("w+b") as file:
+        zipped = gzip.GzipFile(filename="", mode="wb", compresslevel=1, fileobj=file, mtime=0)
+        with zipped, tarfile.open(fileobj=zipped, mode="w|") as archive:
+            for path in paths:
+                _add(archive, path, path.relative_to(folder).as_posix())
+        file.seek(0)
+        while data := file.read(2**20):
+            digest.update(data)
+    return digest.hexdigest() if any(not path.is_dir() for path in paths) else ""
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    return (Path(parent, name) for parent, folders, files in os.walk(folder) for name in (*folders, *files))
+
+
+def _linked_parents(path: Path, folder: Path) -> Iterator[Path]:
+    return (parent for parent in path.parents if folder in parent.parents and parent.is_symlink())
+
+
+def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
+    header = tarfile.TarInfo(name)
+    if path.is_symlink():
+        target = os.readlink(path)
+        # A link into this workspace would dangle on any other instance.
+        is_near = os.path.isabs(target) and target.startswith(str(path)[: -len(name)])
+        header.type, header.linkname = (
+            tarfile.SYMTYPE,
+            os.path.relpath(target, path.parent) if is_near else target,
+        )
+        archive.addfile(header)
+    elif path.is_dir():
+        header.type = tarfile.DIRTYPE
+        archive.addfile(header)
+    elif path.is_file():
+        header.size, header.mode = path.stat().st_size, 0o755 if os.access(path, os.X_OK) else 0o644
+        with path.open("rb") as file:
+            archive.addfile(header, file)
 
 
 def unpack(archive: Path, folder: Path, deletions: Iterable[str] = ()) -> None:

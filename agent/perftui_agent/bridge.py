@@ -30,6 +30,8 @@ from typing import Any
 MARKER = "PERFTUI-BRIDGE "
 _LAUNCHER = "import sys; sys.path[:0] = sys.argv[2:]; from perftui_agent.main import main; main()"
 _START_SECONDS = 120.0
+_STOP_SECONDS = 35.0
+"""Longer than the agent gives a hook to clean up."""
 
 
 class BridgeError(Exception):
@@ -146,12 +148,13 @@ def _running_agent(workspace: Path) -> tuple[int | None, str | None]:
 
 
 def _stop_agent(workspace: Path, patience: float = 0.0) -> None:
-    for signal_number, seconds in ((0, patience), (signal.SIGTERM, 5.0), (signal.SIGKILL, 10.0)):
+    for signal_number, seconds in ((0, patience), (signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 10.0)):
         deadline = time.monotonic() + seconds
         if (pid := _running_agent(workspace)[0]) is None:
             return
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal_number)
+            os.kill(pid, signal.SIGCONT)
         while _running_agent(workspace)[0] and time.monotonic() < deadline:
             time.sleep(0.02)
 

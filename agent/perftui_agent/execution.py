@@ -42,12 +42,14 @@ class Execution:
         began = time.perf_counter()
         self._log.add([f"── {self.task.title}"])
         files: dict[str, str] = {}
+        artifact = ""
         try:
             self._lay_out()
             for step in self.task.steps:
                 if step.always or (self._outcome == "ok" and not self.halted):
                     self._run_step(step)
             files = self._collect()
+            artifact = self._export()
         except (ValueError, EOFError, tarfile.TarError, zlib.error) as error:
             self._fail("failed", str(error))
         finally:
@@ -67,6 +69,7 @@ class Execution:
             "seconds": time.perf_counter() - began,
             "steps": self._steps,
             "files": files,
+            "artifact": artifact,
             "log": self._transcript.text(_BRIEF_LOG if brief else _FULL_LOG),
         }
 
@@ -98,7 +101,7 @@ class Execution:
         for path in (*self.task.clear, *self.task.collect.values()):
             remove(self._workspace.inside(path))
         for layer in self.task.inputs:
-            blob = archives.blob_path(self._workspace.blobs, layer.digest)
+            blob = archives.blob_path(self._workspace.blob_folder(layer.transient), layer.digest)
             folder = self._workspace.inside(layer.folder)
             marker = folder / f".{layer.digest}"
             if not (layer.once and marker.exists()):
@@ -143,6 +146,15 @@ class Execution:
             elif file.is_file():
                 files[name] = self._log.mask(file.read_bytes().decode(errors="replace"))
         return files
+
+    def _export(self) -> str:
+        export, inside = self.task.export, self._workspace.inside
+        if not export.file or not self.completed:
+            return ""
+        digest = archives.pack(inside(export.folder), export.patterns, inside(export.file))
+        if not digest:
+            self._log.add(["── build.artifacts matches no file, so each instance builds this version itself"])
+        return digest
 
     def _fail(self, outcome: str, detail: str) -> None:
         """The first cause stands."""

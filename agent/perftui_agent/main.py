@@ -35,6 +35,8 @@ def main() -> None:
         lock.flush()
         processes.end_marked(str(workspace.folder))
         processes.adopt_orphans()
+        if settings["cpus"]:
+            os.sched_setaffinity(0, settings["cpus"])
         if settings["wipe"]:
             remove(workspace.work)
         # The thread that times a command must not wait long for the interpreter.

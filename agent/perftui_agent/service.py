@@ -12,8 +12,7 @@ from typing import Any
 
 import grpc
 
-from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, processes
-from perftui_agent.archives import IncomingBlob
+from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, processes, transfers
 from perftui_agent.facts import machine_facts
 from perftui_agent.ledger import Ledger
 from perftui_agent.stubs import agent_pb2 as pb
@@ -23,7 +22,6 @@ from perftui_agent.workspace import Workspace, write_atomically
 
 _REPORT_BYTES = 4 * 2**20
 _SUPERVISE_SECONDS = 0.25
-_CHUNK_TIMEOUT = 30.0
 
 
 class Service(AgentServicer):
@@ -49,6 +47,7 @@ class Service(AgentServicer):
             await asyncio.sleep(_SUPERVISE_SECONDS)
             if (execution := self.worker.execution) is not None:
                 execution.supervise()
+            self.worker.enforce_deadline()
             if self.worker.log:
                 self._news.set()
             idle_since = self.worker.idle_since
@@ -61,8 +60,9 @@ class Service(AgentServicer):
 
     async def Hello(self, request: pb.Greeting, context: Any) -> pb.Introduction:
         await self._admit(context)
-        self.worker.log.hide(request.secrets.values())
-        self.worker.env = {**self._env, **request.secrets}
+        if request.secrets:  # A coordinator that only stops the run has none.
+            self.worker.log.hide(request.secrets.values())
+            self.worker.env = {**self._env, **request.secrets}
         self.worker.trouble = ""
         return pb.Introduction(
             protocol=PROTOCOL,
@@ -95,21 +95,30 @@ class Service(AgentServicer):
 
     async def SetQueue(self, request: pb.Queue, context: Any) -> pb.Digests:
         await self._admit(context)
-        return pb.Digests(digests=self.worker.set_queue(request.order, request.tasks))
+        return pb.Digests(
+            digests=self.worker.set_queue(request.order, request.tasks, request.seconds_allowed)
+        )
 
-    async def PutBlobs(self, chunks: AsyncIterator[pb.Chunk], context: Any) -> pb.Nothing:
+    async def PutBlobs(self, chunks: AsyncIterator[pb.Chunk], context: Any) -> pb.Transfer:
         await self._admit(context)
-        with self.worker.transfer():
-            while self.worker.is_measuring:
-                await asyncio.sleep(0.02)
-            try:
-                await self._receive(chunks)
-            except OSError as error:
-                problem = f"can't write to {self._workspace.blobs}: {error.strerror}"
-                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, problem)
-            except (ValueError, asyncio.TimeoutError) as error:
-                await context.abort(grpc.StatusCode.UNAVAILABLE, str(error) or "a transfer stalled")
-        return pb.Nothing()
+        try:
+            return pb.Transfer(seconds=await transfers.receive(chunks, self._workspace, self.worker))
+        except OSError as error:
+            problem = f"can't write to {self._workspace.blobs}: {error.strerror}"
+            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, problem)
+            raise
+        except (ValueError, asyncio.TimeoutError) as error:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, str(error) or "a transfer stalled")
+            raise
+
+    async def GetFile(self, request: pb.Path, context: Any) -> None:
+        await self._admit(context)
+        try:
+            await transfers.send(self._workspace.inside(request.path), context.write, self.worker)
+        except asyncio.TimeoutError:
+            await context.abort(grpc.StatusCode.UNAVAILABLE, "a transfer stalled")
+        except (OSError, ValueError) as error:
+            await context.abort(grpc.StatusCode.NOT_FOUND, str(error))
 
     async def Settle(self, request: pb.Settlement, context: Any) -> pb.Nothing:
         await self._admit(context)
@@ -169,22 +178,3 @@ class Service(AgentServicer):
             task = execution.task
             report.running.CopyFrom(pb.Running(task=task.id, about=task.about, started=execution.started))
         return report
-
-    async def _receive(self, chunks: AsyncIterator[pb.Chunk]) -> None:
-        blob = None
-        stream = chunks.__aiter__()
-        try:
-            while True:
-                try:
-                    chunk = await asyncio.wait_for(stream.__anext__(), _CHUNK_TIMEOUT)
-                except StopAsyncIteration:
-                    return
-                blob = blob or IncomingBlob(self._workspace.blobs, chunk.digest)
-                blob.write(chunk.data)
-                if chunk.last:
-                    await self._loop.run_in_executor(None, blob.commit)
-                    blob = None
-                    self.worker.wake()
-        finally:
-            if blob is not None:
-                blob.discard()

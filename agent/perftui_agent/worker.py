@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import itertools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,9 +16,11 @@ from perftui_agent.execution import Execution
 from perftui_agent.ledger import Ledger
 from perftui_agent.listing import listed_names
 from perftui_agent.output import LiveLog
-from perftui_agent.stubs.agent_pb2 import Task
+from perftui_agent.stubs.agent_pb2 import Input, Task
 from perftui_agent.uploads import Uploader
 from perftui_agent.workspace import Workspace
+
+_FETCH_PATIENCE = 5.0
 
 
 class Worker:
@@ -35,6 +38,8 @@ class Worker:
         self._changed = threading.Condition()
         self._queue: collections.deque[Task] = collections.deque()
         self._transfers = 0
+        self._deadline = math.inf
+        self._awaits_fetch_until = 0.0
         self._stopping = False
         self._kept_sessions: set[int] = set()
         self._listings: dict[str, tuple[tuple[str, ...], set[str]]] = {}
@@ -43,16 +48,28 @@ class Worker:
     def start(self) -> None:
         self._thread.start()
 
-    def set_queue(self, order: Sequence[str], tasks: Iterable[Task]) -> list[str]:
+    def set_queue(self, order: Sequence[str], tasks: Iterable[Task], seconds_allowed: float) -> list[str]:
         """Returns the blobs that the queue needs and the instance lacks, the most urgent first."""
         with self._changed:
             known = {task.id: task for task in itertools.chain(self._queue, tasks)}
             running = self.execution.task.id if self.execution and not self.execution.halted else None
             wanted = (name for name in order if name != running and name not in self._ledger.outcomes)
             self._queue = collections.deque(known[name] for name in wanted if name in known)
-            needed = dict.fromkeys(layer.digest for task in self._queue for layer in task.inputs)
+            self._deadline = time.monotonic() + seconds_allowed if seconds_allowed else math.inf
+            needed = {layer.digest: layer for task in self._queue for layer in task.inputs}
+            in_use = {layer.digest for layer in self.execution.task.inputs} if self.execution else set()
+            for blob in self._workspace.inbox.glob("[!.]*"):
+                if blob.name not in needed and blob.name not in in_use:
+                    blob.unlink()
             self._changed.notify_all()
-        return [digest for digest in needed if not self._has_blob(digest)]
+        return [digest for digest, layer in needed.items() if not self._has_blob(layer)]
+
+    def enforce_deadline(self) -> None:
+        if not self.attended and time.monotonic() > self._deadline:
+            with self._changed:
+                self._queue.clear()
+                if self.execution is not None:
+                    self.execution.halt()
 
     def wake(self) -> None:
         with self._changed:
@@ -73,10 +90,12 @@ class Worker:
         self._thread.join()
 
     @contextlib.contextmanager
-    def transfer(self) -> Iterator[None]:
-        """No timed task starts inside this. One may still be running: see `is_measuring`."""
+    def transfer(self, is_fetch: bool = False) -> Iterator[None]:
+        """No timed task starts inside this. One may still be running: see `await_quiet`."""
         with self._changed:
             self._transfers += 1
+            if is_fetch:
+                self._awaits_fetch_until = 0.0
         try:
             yield
         finally:
@@ -84,10 +103,10 @@ class Worker:
                 self._transfers -= 1
                 self._changed.notify_all()
 
-    @property
-    def is_measuring(self) -> bool:
-        execution = self.execution
-        return execution is not None and execution.task.timed
+    def await_quiet(self, timeout: float) -> bool:
+        """Blocks while a timed task runs."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not (self.execution and self.execution.task.timed), timeout)
 
     def _work(self) -> None:
         while not self._stopping:
@@ -123,6 +142,8 @@ class Worker:
             self.execution = execution = Execution(task, self._workspace, self.log, self.env)
         self._on_change()
         result = execution.run(self._kept_sessions)
+        if result["artifact"]:
+            self._awaits_fetch_until = time.monotonic() + _FETCH_PATIENCE
         if task.keep_processes:
             self._kept_sessions = processes.live_sessions()
             result["left_processes"] = bool(self._kept_sessions)
@@ -145,18 +166,22 @@ class Worker:
         return None
 
     def _can_start(self, task: Task) -> bool:
+        # Others wait for a fresh artifact, and a timed task would keep it from them for as long as it runs.
+        awaits_fetch = self.attended and time.monotonic() < self._awaits_fetch_until
         return (
-            not (task.timed and self._transfers)
+            not (task.timed and (self._transfers or awaits_fetch))
+            and not (task.only_alone and self.attended)
             and all(need in self._ledger.outcomes for need in task.needs)
-            and all(self._has_blob(layer.digest) for layer in task.inputs)
+            and all(self._has_blob(layer) for layer in task.inputs)
         )
 
-    def _has_blob(self, digest: str) -> bool:
-        return blob_path(self._workspace.blobs, digest).exists()
+    def _has_blob(self, layer: Input) -> bool:
+        return blob_path(self._workspace.blob_folder(layer.transient), layer.digest).exists()
 
     def _is_pointless(self, task: Task) -> bool:
         """Such a task leaves no result: the coordinator learns the same from the tasks that it needs."""
-        if any(self._ledger.outcomes[need] != "ok" for need in task.needs):
+        outcomes = self._ledger.outcomes
+        if task.unless in outcomes or any(outcomes[need] != "ok" for need in task.needs):
             return True
         return bool(task.listed_in) and task.listed_as not in self._listing(task)
 

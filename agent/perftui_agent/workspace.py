@@ -17,16 +17,21 @@ class Workspace:
         self.results = folder / "results"
         """Outside `work`, so that a wipe never costs a result."""
         self.blobs = shared / "blobs"
+        self.inbox = self.work / "inbox"
+        """For blobs that later runs have no use for."""
         self.cache = shared / "cache"
 
     def prepare(self) -> str:
         """Make what is missing, and return an id that lasts as long as the builds do."""
-        for folder in (self.work, self.results, self.blobs, self.cache):
+        for folder in (self.work, self.inbox, self.results, self.blobs, self.cache):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker = self.work / "id"
         if not marker.exists():
             write_atomically(marker, secrets.token_hex(4).encode())
         return marker.read_text()
+
+    def blob_folder(self, transient: bool) -> Path:
+        return self.inbox if transient else self.blobs
 
     def inside(self, path: str) -> Path:
         """A path that a task may fill or delete."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import CheckoutStrategy, FileMode
 
+from perftui.fleet.cores import usable_cpus
 from perftui.store.files import write_atomically
 
 _SHOP = '''\
@@ -64,17 +65,15 @@ range = "v1.0..main"
 
 [build]
 command = {build}
+artifacts = ["__pycache__"]
 
 [harness]
 list = {list}
 run = {run}
 format = "lines"
 
-[measure]
-strategy = "test"
-
 [fleet]
-local = 3
+local = {local}
 """
 
 # Each commit's subject, and the replacements that it makes in shop.py.
@@ -105,12 +104,14 @@ def create_demo(folder: Path) -> Path:
         parents = [repository.create_commit(None, author, author, subject, tree.write(), parents)]
         repository.references.create("refs/heads/main" if day else "refs/tags/v1.0", parents[0], force=True)
     repository.checkout_head(strategy=CheckoutStrategy.FORCE)  # type: ignore[no-untyped-call]
-    python = f"{shlex.quote(sys.executable)} -S"
+    python = f"{shlex.quote(sys.executable)} -E -S"
     commands = {
-        "build": f"{python} -m py_compile shop.py",
+        "build": f"{python} -m compileall -q --invalidation-mode checked-hash shop.py",
         "list": f"{python} bench.py --list",
         "run": f"{python} bench.py {{benchmark}}",
     }
     quoted = {key: json.dumps(command, ensure_ascii=False) for key, command in commands.items()}
-    write_atomically(folder / "perftui.toml", _CONFIG.format(**quoted).encode())
+    write_atomically(
+        folder / "perftui.toml", _CONFIG.format(**quoted, local=min(3, len(usable_cpus()))).encode()
+    )
     return folder / "perftui.toml"

@@ -7,11 +7,12 @@ import resource
 import signal
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from perftui.cli.options import ACCEPT_KEYS
 from perftui.cli.output import show, tell
 from perftui.fleet.trust import accept_any_new_key
+from perftui.model.commands import Command
 from perftui.model.errors import ExitCode
 from perftui.model.status import RunStatus
 from perftui.report import SCHEMA
@@ -28,6 +29,11 @@ class Manner(NamedTuple):
     as_json: bool = False
     accept_keys: bool = False
     read_only: bool = False
+    lock: IO[bytes] | None = None
+    opening: Command | None = None
+
+    def session(self, folder: RunFolder) -> Session:
+        return Session(folder, self.hosting, read_only=self.read_only, lock=self.lock, opening=self.opening)
 
     @property
     def hosting(self) -> Hosting:
@@ -44,7 +50,7 @@ def drive(folder: RunFolder, manner: Manner) -> ExitCode:
 
 
 def start_detached(folder: RunFolder, manner: Manner) -> ExitCode:
-    warnings = asyncio.run(Session(folder, manner.hosting).detach(manner.background_options))
+    warnings = asyncio.run(manner.session(folder).detach(manner.background_options))
     run_id = folder.manifest.id
     print(json.dumps({"schema": SCHEMA, "event": "detached", "run": run_id}) if manner.as_json else run_id)
     return _after_detaching(folder, warnings)
@@ -59,7 +65,7 @@ def allow_many_connections() -> None:
 
 
 async def _drive(folder: RunFolder, manner: Manner) -> ExitCode:
-    session = Session(folder, manner.hosting, read_only=manner.read_only)
+    session = manner.session(folder)
     has_terminal = sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()
     try:
         if has_terminal and not (manner.no_ui or manner.as_json):

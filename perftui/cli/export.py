@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,15 +6,9 @@ import typer
 from perftui.cli.options import LatestRun
 
 
-class Format(StrEnum):
-    CSV = "csv"
-    JSONL = "jsonl"
-    HOPPER = "hopper"
-
-
 def export(
     run: LatestRun = None,
-    format_: Annotated[Format, typer.Option("--format", help="The file format.")] = Format.CSV,
+    format_: Annotated[str, typer.Option("--format", metavar="csv|jsonl|hopper")] = "csv",
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="PATH", help="A file to write instead of stdout.")
     ] = None,
@@ -24,12 +17,14 @@ def export(
     import sys
 
     from perftui.model.errors import StoreError, UsageError
-    from perftui.model.text import count
+    from perftui.model.text import count, suggestion
     from perftui.report.exports import WRITERS
     from perftui.run.lookup import find_run
     from perftui.run.measurements import read_measurements
     from perftui.store.files import replacing
 
+    if format_ not in WRITERS:
+        raise UsageError(f"--format: there is no format '{format_}'. {suggestion(format_, WRITERS)}")
     folder = find_run(run)
     harvest = read_measurements(folder)
     if output is None or str(output) == "-":

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from perftui import __version__
-from perftui.cli import attach, background, demo, export, logs, run, runs, status, steer
+from perftui.cli import attach, background, demo, export, extend, logs, plan, run, runs, status, steer
 from perftui.model.errors import ExitCode, PerftuiError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    plan.plan,
     run.run,
     attach.attach,
     runs.runs,
@@ -29,6 +30,9 @@ for command in (
     steer.retry,
     steer.recover,
     steer.cancel,
+    steer.add,
+    steer.drain,
+    extend.extend,
     export.export,
 ):
     app.command()(command)

@@ -1,5 +1,6 @@
 """Arguments and flags that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,12 @@ Instances = Annotated[list[str] | None, typer.Argument(metavar="[INSTANCE]...", 
 NoUi = Annotated[bool, typer.Option("--no-ui", help="Print progress instead of opening the TUI.")]
 JsonEvents = Annotated[bool, typer.Option("--json", help="Print events as JSON lines. Implies --no-ui.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+ConfigPath = Annotated[Path, typer.Argument(metavar="[CONFIG]", help="The config file.")]
+Detach = Annotated[bool, typer.Option("--detach", help="Run in the background, and print the run's id.")]
+Range = Annotated[str | None, typer.Option("--range", metavar="R", help="Overrides versions.range.")]
+Local = Annotated[int | None, typer.Option(metavar="N", help="Use N local instances instead of the fleet.")]
+StrategyName = Annotated[str | None, typer.Option(metavar="S", help="Overrides measure.strategy.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Repeat an earlier run's split.")]
 ACCEPT_KEYS = "--accept-new-host-keys"
 AcceptKeys = Annotated[
     bool,

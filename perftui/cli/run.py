@@ -3,35 +3,42 @@ from typing import Annotated
 
 import typer
 
-from perftui.cli.options import AcceptKeys, JsonEvents, NoUi
+from perftui.cli.options import (
+    AcceptKeys,
+    ConfigPath,
+    Detach,
+    JsonEvents,
+    Local,
+    NoUi,
+    Range,
+    Seed,
+    StrategyName,
+)
 
 
 def run(
-    config: Annotated[Path, typer.Argument(metavar="[CONFIG]", help="The config file.")] = Path(
-        "perftui.toml"
-    ),
+    config: ConfigPath = Path("perftui.toml"),
     no_ui: NoUi = False,
     as_json: JsonEvents = False,
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Run in the background, and print the run's id.")
-    ] = False,
+    detach: Detach = False,
     name: Annotated[
         str, typer.Option(metavar="N", help="A name to find the run by.", show_default=False)
     ] = "",
-    range_: Annotated[
-        str | None, typer.Option("--range", metavar="R", help="Overrides versions.range.")
-    ] = None,
-    local: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Use N local instances instead of the fleet.")
-    ] = None,
-    strategy: Annotated[str | None, typer.Option(metavar="S", help="Overrides measure.strategy.")] = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", min=0, help="Repeat an earlier run's split.")
-    ] = None,
+    range_: Range = None,
+    local: Local = None,
+    strategy: StrategyName = None,
+    seed: Seed = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit with 3 if any build or round fails.")
     ] = False,
     smoke: Annotated[bool, typer.Option("--smoke", help="Try the newest version for one round.")] = False,
+    max_time: Annotated[
+        str | None, typer.Option(metavar="T", help="End the run after this long, as in 2h.")
+    ] = None,
+    max_cost: Annotated[
+        str | None,
+        typer.Option(metavar="C", help="End the run before it costs more, by fleet.price_per_hour."),
+    ] = None,
     accept_keys: AcceptKeys = False,
 ) -> None:
     """Benchmark a project's history on its fleet.
@@ -48,22 +55,15 @@ def run(
         [fleet]
         hosts = ["bench-1", "me@bench-2:2222"]
     """
-    from perftui.config.load import load_config
+    from perftui.cli.settings import load_settings, read_limits
     from perftui.run.creation import create_run, draft_manifest
 
-    overrides = {
-        "versions.range": range_,
-        "measure.strategy": strategy,
-        "measure.seed": seed,
-        "fleet.local": local,
-    }
-    given: dict[str, object] = {key: value for key, value in overrides.items() if value is not None}
-    if local:
-        given["fleet.hosts"] = []
-    settings = load_config(config, given)
-    folder = create_run(
-        draft_manifest(settings, config.parent, name=name, smoke=smoke, strict=strict), settings
+    settings = load_settings(config, range_, local, strategy, seed)
+    seconds, cost = read_limits(max_time, max_cost)
+    draft = draft_manifest(
+        settings, config.parent, name=name, smoke=smoke, strict=strict, max_time=seconds, max_cost=cost
     )
+    folder = create_run(draft, settings)
 
     from perftui.cli.drive import Manner, drive, start_detached
 

@@ -1,8 +1,10 @@
-"""retry, recover and cancel: the TUI's keys as commands."""
+"""The TUI's keys as commands."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from perftui.cli.options import ACCEPT_KEYS, AcceptKeys, Instances, Run
+import typer
+
+from perftui.cli.options import AcceptKeys, Instances, Run
 
 if TYPE_CHECKING:
     from perftui.model.commands import Command
@@ -15,7 +17,7 @@ def retry(run: Run, instances: Instances = None, accept_keys: AcceptKeys = False
     """
     from perftui.model.commands import Retry
 
-    _send(run, Retry(tuple(instances or ())), accept_keys)
+    _send(run, Retry(tuple(instances or ()), accept_keys=accept_keys))
 
 
 def recover(run: Run, instances: Instances = None, accept_keys: AcceptKeys = False) -> None:
@@ -26,20 +28,42 @@ def recover(run: Run, instances: Instances = None, accept_keys: AcceptKeys = Fal
     """
     from perftui.model.commands import Recover
 
-    _send(run, Recover(tuple(instances or ())), accept_keys)
+    _send(run, Recover(tuple(instances or ()), accept_keys=accept_keys))
 
 
-def cancel(run: Run, instances: Instances = None, accept_keys: AcceptKeys = False) -> None:
+def cancel(run: Run, instances: Instances = None) -> None:
     """Stop instances, or the whole run.
 
     The work of a cancelled instance goes to the others. Without INSTANCE, the run stops. Results are kept.
     """
     from perftui.model.commands import Cancel, CancelRun
 
-    _send(run, Cancel(tuple(instances)) if instances else CancelRun(), accept_keys)
+    _send(run, Cancel(tuple(instances)) if instances else CancelRun())
 
 
-def _send(run: str, command: "Command", accept_keys: bool) -> None:
+def drain(run: Run, instances: Annotated[list[str], typer.Argument(metavar="INSTANCE...")]) -> None:
+    """Take instances out of a run, once they have finished the block under way."""
+    from perftui.model.commands import Drain
+
+    _send(run, Drain(tuple(instances)))
+
+
+def add(
+    run: Run,
+    hosts: Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", show_default=False)] = None,
+    local: Annotated[int, typer.Option(metavar="N", help="Add N local instances.", show_default=False)] = 0,
+    accept_keys: AcceptKeys = False,
+) -> None:
+    """Add instances to a run.
+
+    A HOST is written as in fleet.hosts: me@bench-3:2222, or '{ name = "b", host = "10.0.0.7", key = "id" }'.
+    """
+    from perftui.run.adding import add_command
+
+    _send(run, add_command(hosts or (), local, accept_keys))
+
+
+def _send(run: str, command: "Command") -> None:
     import asyncio
 
     from perftui.cli.output import tell
@@ -47,7 +71,7 @@ def _send(run: str, command: "Command", accept_keys: bool) -> None:
     from perftui.run.background import send_command
     from perftui.run.lookup import find_run
 
-    reply = asyncio.run(send_command(find_run(run), command, [ACCEPT_KEYS] if accept_keys else []))
+    reply, warnings = asyncio.run(send_command(find_run(run), command))
     if not reply.accepted:
         raise UsageError(reply.message)
-    tell(reply.message)
+    tell("\nwarning: ".join([reply.message, *warnings]))

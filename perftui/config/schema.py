@@ -6,7 +6,17 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from perftui.config.values import Duration, LocalPath, Section, Text, Value, Variable, resolve_path
+from perftui.config.values import (
+    Duration,
+    Globs,
+    LocalPath,
+    Section,
+    Size,
+    Text,
+    Value,
+    Variable,
+    resolve_path,
+)
 
 _ADDRESS = re.compile(r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^\]]+)\]|(?P<host>[^:@]+))(?::(?P<port>\d+))?")
 _BUCKET = re.compile(r"[a-z0-9]([a-z0-9._-]*[a-z0-9])?")
@@ -31,11 +41,15 @@ class Versions(Section):
 class Build(Section):
     command: Text | None = None
     timeout: Duration = 3600.0
+    artifacts: Globs = Field(default_factory=list)
+    toolchain: Text | None = None
+    cache_size: Size = 5e9
 
 
 class Measure(Section):
-    strategy: Text = "rmit"
+    strategy: Text = "paired"
     rounds: int = Field(default=5, ge=1, le=10_000)
+    window: int = Field(default=20, ge=2, le=10_000)
     seed: int | None = Field(default=None, ge=0, lt=2**63)
     timeout: Duration = 600.0
     before: Text | None = None
@@ -85,6 +99,7 @@ class Fleet(Section):
     ssh_config: LocalPath | None = None
     connect_timeout: Duration = 20.0
     grace: Duration = 60.0
+    price_per_hour: float = Field(default=0.0, ge=0, allow_inf_nan=False)
 
     @property
     def local_names(self) -> list[str]:

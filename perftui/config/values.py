@@ -27,6 +27,14 @@ def parse_duration(value: object) -> object:
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION_PART, value))
 
 
+def _parse_size(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", value.strip().lower())):
+        raise ValueError(f"'{value}' is not a size; write it like '500MB' or '10GB'")
+    return float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " ")
+
+
 def resolve_path(value: str, info: ValidationInfo) -> str:
     folder = Path((info.context or {}).get("folder", "."))
     return os.path.abspath(folder / os.path.expanduser(value))
@@ -68,6 +76,12 @@ def _check_inner_path(value: str) -> str:
     return value
 
 
+def _check_glob(value: str) -> str:
+    if any("**" in part and part != "**" for part in value.split("/")):
+        raise ValueError(f"in '{value}', ** must stand alone between slashes, as in 'out/**/*.so'")
+    return value
+
+
 Value = Annotated[str, AfterValidator(_check_no_nul)]
 Text = Annotated[Value, AfterValidator(_check_text)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
@@ -76,5 +90,7 @@ LocalPath = Annotated[Text, AfterValidator(resolve_path)]
 """On the controller, and relative to the config file."""
 InnerPath = Annotated[Text, AfterValidator(_check_inner_path)]
 """In a version's checkout, and relative to the project's folder."""
+Globs = Annotated[list[Annotated[InnerPath, AfterValidator(_check_glob)]], BeforeValidator(_as_list)]
+Size = Annotated[float, BeforeValidator(_parse_size), Field(ge=0, allow_inf_nan=False)]
 Patterns = Annotated[list[Annotated[str, AfterValidator(_check_pattern)]], BeforeValidator(_as_list)]
 Variable = Annotated[str, AfterValidator(_check_variable)]

@@ -46,6 +46,7 @@ async def start_agent(
         "instance": launch.instance,
         "folder": safe_name(launch.instance),
         "wipe": launch.wipe,
+        "cpus": connector.cpus,
         "lease": LEASE_SECONDS,
     }
     await _send(pipes, b"%d\n" % len(source) + source + _line(request))

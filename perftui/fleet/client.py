@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import grpc
@@ -12,7 +12,7 @@ from perftui.fleet.bootstrap import Launch, bridge_command, start_agent
 from perftui.fleet.connector import Connector, Pipes, Reader, Writer
 from perftui.fleet.runtime import RuntimeCache
 from perftui.model.errors import InstanceError, SupersededError
-from perftui_agent import EPOCH_KEY, MAX_MESSAGE_BYTES
+from perftui_agent import CHUNK_BYTES, EPOCH_KEY, MAX_MESSAGE_BYTES
 from perftui_agent.bridge import socket_path
 from perftui_agent.stubs import agent_pb2 as pb
 from perftui_agent.stubs.agent_pb2_grpc import AgentStub
@@ -20,7 +20,6 @@ from perftui_agent.stubs.agent_pb2_grpc import AgentStub
 SILENCE_SECONDS = 12.0
 """An agent that says nothing for this long counts as cut off."""
 _CALL_SECONDS = 90.0
-_CHUNK_BYTES = 2**19
 CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
@@ -60,14 +59,33 @@ class AgentClient:
             await asyncio.sleep(1.0)
         raise InstanceError(f"no answer for {SILENCE_SECONDS:g} s", passing=True)
 
-    async def set_queue(self, order: Iterable[str], tasks: Iterable[pb.Task]) -> list[str]:
+    async def set_queue(
+        self, order: Iterable[str], tasks: Iterable[pb.Task], seconds_allowed: float | None = None
+    ) -> list[str]:
+        queue = pb.Queue(order=order, tasks=tasks, seconds_allowed=seconds_allowed)
         with _explained():
-            missing = await self._stub.SetQueue(pb.Queue(order=order, tasks=tasks), metadata=self._metadata)
+            missing = await self._stub.SetQueue(queue, metadata=self._metadata)
         return list(missing.digests)
 
-    async def put_blobs(self, paths: Sequence[Path]) -> None:
+    async def put_blobs(self, paths: Sequence[Path], transient: Container[Path] = ()) -> float:
+        """Returns the seconds that the instance spent on it, as does `get_file`."""
         with _explained():
-            await self._stub.PutBlobs(_chunks(paths), metadata=self._metadata)
+            transfer = await self._stub.PutBlobs(_chunks(paths, transient), metadata=self._metadata)
+        return float(transfer.seconds)
+
+    async def get_file(self, path: str, target: Path) -> float | None:
+        """None if the instance has no such file."""
+        seconds = None
+        with _explained(), target.open("wb") as file:
+            try:
+                async for chunk in self._stub.GetFile(pb.Path(path=path), metadata=self._metadata):
+                    file.write(chunk.data)
+                    seconds = chunk.seconds
+            except grpc.aio.AioRpcError as error:
+                if error.code() is not grpc.StatusCode.NOT_FOUND:
+                    raise
+                return None
+        return seconds
 
     async def settle(self, tasks: Iterable[str], slots: Iterable[pb.UploadSlot] = ()) -> None:
         with _explained():
@@ -132,12 +150,12 @@ async def _pump(source: Reader, sink: Writer, on_data: Callable[[], None]) -> No
         await sink.drain()
 
 
-async def _chunks(paths: Sequence[Path]) -> AsyncIterator[pb.Chunk]:
+async def _chunks(paths: Sequence[Path], transient: Container[Path]) -> AsyncIterator[pb.Chunk]:
     for path in paths:
         with path.open("rb") as file:
-            while data := file.read(_CHUNK_BYTES):
-                yield pb.Chunk(digest=path.name, data=data)
-        yield pb.Chunk(digest=path.name, last=True)
+            while data := file.read(CHUNK_BYTES):
+                yield pb.Chunk(digest=path.name, data=data, transient=path in transient)
+        yield pb.Chunk(digest=path.name, last=True, transient=path in transient)
 
 
 @contextlib.contextmanager

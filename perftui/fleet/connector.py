@@ -25,6 +25,10 @@ class Pipes(NamedTuple):
 class Connector(Protocol):
     python: str
     workdir: str
+    accepts_new_key: bool
+    """Whether to trust an unknown host key without asking."""
+    cpus: list[int]
+    """Those that the agent and its commands are bound to; none means any."""
     is_controller: bool
     """Whether the agent can run from the controller's own packages."""
 

@@ -43,7 +43,7 @@ class KeyJudge:
         self._one_question = asyncio.Lock()
         self._answered_no: dict[str, float] = {}
 
-    async def admit(self, known: KnownHosts, offered: asyncssh.SSHKey | None) -> None:
+    async def admit(self, known: KnownHosts, offered: asyncssh.SSHKey | None, accept: bool = False) -> None:
         """Make a key that failed verification trusted, or say why not."""
         asked_at = asyncio.get_running_loop().time()
         async with self._one_question:
@@ -56,11 +56,14 @@ class KeyJudge:
                 )
             if offered is None:
                 raise InstanceError(f"the host key of {known.name} is revoked or can't be verified")
+            if accept:
+                known.add(offered)
+                return
             question = UnknownHost(known.name, offered.get_algorithm(), offered.get_fingerprint())
             if self._ask is None:
                 raise InstanceError(
                     f"the host key of {known.name} is unknown ({question.fingerprint}). Log in once with "
-                    "ssh, or pass --accept-new-host-keys"
+                    "ssh, or pass --accept-new-host-keys to `perftui run` or `perftui retry`"
                 )
             if self._answered_no.get(known.name, -1.0) > asked_at or not await self._ask(question):
                 self._answered_no[known.name] = asyncio.get_running_loop().time()

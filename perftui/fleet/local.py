@@ -3,7 +3,7 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from perftui.config.home import private_folder
 from perftui.fleet import OWN_VARIABLES
@@ -15,8 +15,10 @@ class LocalConnector:
     """An instance on the controller itself."""
 
     is_controller = True
+    accepts_new_key = False
 
-    def __init__(self) -> None:
+    def __init__(self, cpus: Sequence[int] = ()) -> None:
+        self.cpus = list(cpus)
         self.python = sys.executable
         self.workdir = str(private_folder("local"))
 

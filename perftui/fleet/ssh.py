@@ -41,7 +41,9 @@ class Dialer:
         )
 
     @contextlib.asynccontextmanager
-    async def connect(self, host: Host, depth: int = 0) -> AsyncIterator[asyncssh.SSHClientConnection]:
+    async def connect(
+        self, host: Host, accept: bool, depth: int = 0
+    ) -> AsyncIterator[asyncssh.SSHClientConnection]:
         login = await asyncio.to_thread(resolve_login, host, self._fleet.ssh_config)
         if depth > _MAX_JUMPS:
             raise InstanceError(
@@ -49,23 +51,25 @@ class Dialer:
             )
         async with contextlib.AsyncExitStack() as hops:
             tunnel = (
-                await hops.enter_async_context(self.connect(login.jump, depth + 1)) if login.jump else None
+                await hops.enter_async_context(self.connect(login.jump, accept, depth + 1))
+                if login.jump
+                else None
             )
-            connection = await self._log_in(login, tunnel)
+            connection = await self._log_in(login, tunnel, accept)
             try:
                 yield connection
             finally:
                 connection.abort()  # A polite close would wait on a host that may be gone.
 
     async def _log_in(
-        self, login: Login, tunnel: asyncssh.SSHClientConnection | None
+        self, login: Login, tunnel: asyncssh.SSHClientConnection | None, accept: bool
     ) -> asyncssh.SSHClientConnection:
         witness = _KeyWitness()
         try:
             try:
                 return await self._handshake(login, tunnel, witness)
             except asyncssh.HostKeyNotVerifiable:
-                await self._judge.admit(login.known_hosts, witness.offered)
+                await self._judge.admit(login.known_hosts, witness.offered, accept)
             except asyncssh.KeyExchangeFailed as error:
                 if "host key" not in error.reason:
                     raise
@@ -91,17 +95,19 @@ class Dialer:
 
 class SshConnector:
     is_controller = False
+    accepts_new_key = False
 
     def __init__(self, host: Host, dialer: Dialer) -> None:
         self.python = host.python
         self.workdir = host.workdir
+        self.cpus: list[int] = []
         self._host = host
         self._dialer = dialer
 
     @contextlib.asynccontextmanager
     async def run(self, argv: list[str]) -> AsyncIterator[Pipes]:
         program = f"~/{shlex.quote(argv[0][2:])}" if argv[0].startswith("~/") else shlex.quote(argv[0])
-        async with self._dialer.connect(self._host) as connection:
+        async with self._dialer.connect(self._host, self.accepts_new_key) as connection:
             try:
                 process = await connection.create_process(
                     f"{program} {shlex.join(argv[1:])}",

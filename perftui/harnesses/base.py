@@ -18,6 +18,12 @@ PROBES = Path(__file__).parent / "probes"
 MEASURE_STEP = "benchmark"
 OUTPUT = "output"
 """The name in `TaskResult.files` of what a measurement wrote to `Site.output`."""
+# By place and size, as starting them all takes seconds. The processor counts for builds that are tuned to it.
+_USUAL_TOOLS = """\
+for tool in cc c++ clang go rustc javac node python3; do
+    path=$(command -v $tool) && wc -c "$(readlink -f "$path")"
+done
+grep -m1 -E '^(flags|Features)' /proc/cpuinfo"""
 
 
 class Site(Struct, frozen=True):
@@ -69,10 +75,16 @@ class Harness(ABC, Generic[Settings]):
     settings_type: type[Settings]
     probes: ClassVar[tuple[str, ...]] = ()
     """Files of `PROBES` that instances need."""
+    artifacts: ClassVar[tuple[str, ...]] = ()
+    """Globs in `Site.home`: all that `build` makes for the later steps. One build can so serve the fleet."""
 
     def __init__(self, settings: Settings, build_command: str | None) -> None:
         self.settings = settings
         self.build_command = build_command
+
+    def toolchain(self, site: Site) -> str:
+        """A shell command whose output differs wherever builds would. It must be quick."""
+        return _USUAL_TOOLS
 
     def libraries(self) -> Iterator[Member]:
         """Further files for the probes' folder."""

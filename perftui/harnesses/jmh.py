@@ -53,6 +53,7 @@ class JmhSettings(HarnessSettings):
 class JmhHarness(Harness[JmhSettings]):
     settings_type = JmhSettings
     probes = ("jmh_build.py", "jmh_launch.py", "maven_build.py", "maven_modules.py", "JmhLauncher.java")
+    artifacts = ("artifacts",)
 
     def __init__(self, settings: JmhSettings, build_command: str | None) -> None:
         if build_command and settings.maven_args:
@@ -61,6 +62,9 @@ class JmhHarness(Harness[JmhSettings]):
                 "Move the arguments into that command."
             )
         super().__init__(settings, build_command)
+
+    def toolchain(self, site: Site) -> str:
+        return '"${JAVA_HOME:+$JAVA_HOME/bin/}java" -version; readlink -f "$(command -v mvn)"'
 
     def build(self, site: Site) -> list[Step]:
         options = {"module": self.settings.module, "jar": self.settings.jar, "command": self.build_command}

@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import re
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -71,6 +72,10 @@ class PytestHarness(Harness[PytestSettings]):
         "python_site.py",
         "python_timing.py",
     )
+    artifacts = ("artifacts",)
+
+    def toolchain(self, site: Site) -> str:
+        return f"{shlex.quote(self._python(site))} -VV\n{super().toolchain(site)}"
 
     def libraries(self) -> Iterator[Member]:
         """The controller's pip, to go beside the probes for instances that have none."""

@@ -21,3 +21,7 @@ def load_harness(config: Config) -> Harness[Any]:
     module, _, name = _HARNESSES[kind].partition(":")
     harness: type[Harness[Any]] = getattr(import_module(module), name)
     return harness(validate(harness.settings_type, config.harness, table="harness"), config.build.command)
+
+
+def can_share_builds(config: Config) -> bool:
+    return bool(config.build.artifacts or load_harness(config).artifacts)

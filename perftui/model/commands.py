@@ -1,18 +1,28 @@
 """What an operator can ask of a run."""
 
+from typing import Any
+
+import msgspec
 from msgspec import Struct
+
+from perftui.model.version import Version
 
 
 class BaseCommand(Struct, frozen=True, tag=True, tag_field="type"):
     pass
 
 
-class Retry(BaseCommand, frozen=True):
+class Connecting(BaseCommand, frozen=True, kw_only=True):
+    accept_keys: bool = False
+    """Whether the instances that it connects to may have unknown host keys."""
+
+
+class Retry(Connecting, frozen=True):
     instances: tuple[str, ...] = ()
     """None means every instance with failed or unfinished work."""
 
 
-class Recover(BaseCommand, frozen=True):
+class Recover(Connecting, frozen=True):
     instances: tuple[str, ...] = ()
     """None means every instance in ERROR."""
 
@@ -21,13 +31,37 @@ class Cancel(BaseCommand, frozen=True):
     instances: tuple[str, ...]
 
 
+class Drain(BaseCommand, frozen=True):
+    instances: tuple[str, ...]
+
+
+class Add(Connecting, frozen=True):
+    hosts: tuple[dict[str, Any], ...] = ()
+    """Validated entries of fleet.hosts."""
+    local: int = 0
+
+
+class Extend(BaseCommand, frozen=True):
+    rounds: int = 0
+    """How many more."""
+    history: tuple[Version, ...] = ()
+    """If versions are added: all of the run's, oldest first."""
+
+
 class CancelRun(BaseCommand, frozen=True):
     pass
 
 
-Command = Retry | Recover | Cancel | CancelRun
+Command = Retry | Recover | Cancel | Drain | Add | Extend | CancelRun
 
 
 class Reply(Struct, frozen=True):
     accepted: bool
     message: str
+
+
+_DECODER: msgspec.json.Decoder[Command] = msgspec.json.Decoder(Command)
+
+
+def decode_command(data: bytes) -> Command:
+    return _DECODER.decode(data)

@@ -1,12 +1,14 @@
 """Everything that happens in a run. Folding the journalled events gives its state."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from perftui.model.results import Score
 from perftui.model.status import InstanceState, RunStatus, UploadState
+from perftui.model.version import Version
 from perftui.model.work import Block, Outcome, Phase, Subject
 
 
@@ -24,6 +26,8 @@ class RunEnded(BaseEvent, frozen=True):
     reason: str = ""
     interrupted: bool = False
     """Stopped by a signal, so `attach` goes on with it."""
+    at_limit: bool = False
+    """Of time or cost."""
 
 
 class RunResumed(BaseEvent, frozen=True):
@@ -32,6 +36,31 @@ class RunResumed(BaseEvent, frozen=True):
 
 class WrappedUp(BaseEvent, frozen=True):
     """After the end, the agents are sent away and the last results are stored."""
+
+
+class Extended(BaseEvent, frozen=True):
+    versions: tuple[Version, ...]
+    """Those that are new. They are numbered after the others, wherever they lie in the history."""
+    timeline: tuple[int, ...]
+    """All versions, oldest first."""
+    rounds: int
+    """In all."""
+
+
+class Warned(BaseEvent, frozen=True):
+    text: str
+
+
+class InstanceAdded(BaseEvent, frozen=True):
+    instance: str
+    host: dict[str, Any] | None = None
+    """As in fleet.hosts; None for a local instance."""
+
+
+class Draining(BaseEvent, frozen=True):
+    """An instance finishes its block, and gets no other."""
+
+    instance: str
 
 
 class InstanceChanged(BaseEvent, frozen=True):
@@ -54,11 +83,42 @@ class AgentMet(BaseEvent, frozen=True):
     """Its process was started for this connection."""
 
 
+class Unreached(BaseEvent, frozen=True):
+    """An agent could not be sent away, so it may still be at work."""
+
+    instance: str
+
+
 class BuildsAssigned(BaseEvent, frozen=True):
-    """Builds that come before an instance's blocks, which bring about the rest."""
+    """What an instance builds before all else, in place of what it was assigned before."""
 
     instance: str
     versions: tuple[int, ...]
+
+
+class BuildGivenUp(BaseEvent, frozen=True):
+    """A version failed to build often enough, so these instances don't try it."""
+
+    version: int
+    instances: tuple[str, ...]
+
+
+class Shared(BaseEvent, frozen=True):
+    """The controller has artifacts for the instances of a platform."""
+
+    platform: str
+    artifacts: dict[int, str]
+    """The digest for each version, or "" if its build left nothing to share."""
+    from_cache: bool = False
+
+
+class ArtifactLost(BaseEvent, frozen=True):
+    digest: str
+
+
+class Reordered(BaseEvent, frozen=True):
+    instance: str
+    blocks: tuple[int, ...]
 
 
 class Planned(BaseEvent, frozen=True):
@@ -100,6 +160,8 @@ class TaskEnded(BaseEvent, frozen=True):
 class SetupEnded(TaskEnded, frozen=True):
     detail: str = ""
     left_processes: bool = False
+    platform: str = ""
+    """Equal for instances that can use each other's builds."""
 
 
 class BuildEnded(TaskEnded, frozen=True):
@@ -107,6 +169,23 @@ class BuildEnded(TaskEnded, frozen=True):
     detail: str = ""
     unlisted: tuple[int, ...] = ()
     """Benchmarks that this build lacks, though another instance's build of the version has them."""
+    installed: bool = False
+    """From an artifact, not built here."""
+    artifact: str = ""
+    """The digest of what it made, which the controller has yet to fetch."""
+
+
+class Evicted(TaskEnded, frozen=True):
+    version: int
+    detail: str = ""
+
+
+class Transferred(BaseEvent, frozen=True):
+    """Sources or artifacts moved to or from an instance."""
+
+    instance: str
+    seconds: float
+    size: int
 
 
 class RoundEnded(TaskEnded, frozen=True):
@@ -171,15 +250,26 @@ Event = (
     | RunEnded
     | RunResumed
     | WrappedUp
+    | Extended
+    | Warned
+    | InstanceAdded
+    | Draining
     | InstanceChanged
     | AgentMet
+    | Unreached
     | BuildsAssigned
+    | BuildGivenUp
+    | Shared
+    | ArtifactLost
+    | Reordered
     | Planned
     | Assigned
     | Retried
     | Listed
     | SetupEnded
     | BuildEnded
+    | Evicted
+    | Transferred
     | RoundEnded
     | UploadChanged
     | Pulse

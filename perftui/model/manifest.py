@@ -9,6 +9,14 @@ FORMAT = 1
 """Of the manifest, the journal and the bundles together; see docs/storage.md."""
 
 
+class Timings(Struct, frozen=True):
+    """Seconds that tasks took in earlier runs."""
+
+    build: float = 0.0
+    install: float = 0.0
+    rounds: dict[str, float] = {}
+
+
 class Manifest(Struct, frozen=True):
     """All that is fixed when a run starts."""
 
@@ -29,6 +37,15 @@ class Manifest(Struct, frozen=True):
     subfolder: str = ""
     """Where the project lies in its repository."""
     strict: bool = False
+    has_setup: bool = False
+    """Whether instances start with a setup task."""
+    shares_builds: bool = False
+    window: int = 0
+    """The most versions in a block; 0 under a static split. An instance keeps two windows' builds at most."""
+    timings: Timings = Timings()
+    price_per_hour: float = 0.0
+    max_time: float | None = None
+    max_cost: float | None = None
 
 
 def check_format(found: object, what: str) -> None:

@@ -34,6 +34,8 @@ class TaskResult(Struct, frozen=True):
     files: dict[str, str] = {}
     log: str = ""
     left_processes: bool = False
+    artifact: str = ""
+    """The digest of what a build made, if that is to be shared."""
 
 
 class Series(Struct, frozen=True):

@@ -29,6 +29,10 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 59.95 else clock(seconds)
+
+
 def quantity(value: float, unit: str) -> str:
     """Three or four digits, in the unit that suits them."""
     if unit == "s" and value:

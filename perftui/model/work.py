@@ -19,7 +19,11 @@ class Outcome(StrEnum):
 class TaskKind(StrEnum):
     SETUP = "setup"
     BUILD = "build"
+    INSTALL = "install"
+    """Makes a version ready from the artifact of another instance's build."""
     MEASURE = "measure"
+    EVICT = "evict"
+    """Deletes a build to make room."""
 
 
 class Block(Struct, frozen=True, array_like=True, gc=False):

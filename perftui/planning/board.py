@@ -4,14 +4,17 @@ Every planned measurement is in exactly one place: open, measured or failed in o
 its version lacks the benchmark.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from perftui.model import events as ev
+from perftui.model.manifest import Manifest
+from perftui.model.status import InstanceState
 from perftui.model.work import Block, Outcome, Phase
+from perftui.planning.builds import Builds
 from perftui.planning.catalogue import Catalogue
-from perftui.planning.costs import Costs
+from perftui.planning.costs import BUILD, INSTALL, Costs
 from perftui.planning.lane import Job, Lane
 
 _IDS_PER_EPOCH = 10**9
@@ -27,18 +30,23 @@ class Cell:
 
 
 class Board:
-    def __init__(self, versions: int, instances: Iterable[str]) -> None:
-        self.versions = versions
-        self.lanes = {name: Lane(name) for name in instances}
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.timeline = tuple(range(len(manifest.versions)))
+        """The versions, oldest first."""
+        self.rounds = manifest.rounds
+        self.lanes = {name: Lane(name) for name in manifest.instances}
         self.catalogue = Catalogue()
-        self.costs = Costs()
+        self.builds = Builds(manifest.shares_builds)
+        self.costs = Costs(manifest.timings)
         self.jobs: dict[int, Job] = {}
         self.jobs_by_version: defaultdict[int, list[Job]] = defaultdict(list)
         self.cells: dict[tuple[int, int], Cell] = {}
-        self.built: set[int] = set()
-        self.build_failures: dict[int, ev.BuildEnded] = {}
-        """The latest of each version, even if it was built elsewhere."""
+        self.has_scouted = False
+        self.build_news = 0
+        """Grows whenever work may have been held up by a failed build, or set free."""
         self.planned_benchmarks = 0
+        self.planned_versions, self.planned_rounds = len(self.timeline), self.rounds
         self.next_block = 1
         self.open = self.measured = self.failed = 0
         self.rearranged: set[str] = set()
@@ -47,9 +55,6 @@ class Board:
     @property
     def total(self) -> int:
         return self.open + self.measured + self.failed
-
-    def is_broken(self, version: int) -> bool:
-        return version in self.build_failures and version not in self.built
 
     def holder_of(self, version: int, benchmark: int, round_: int) -> Job | None:
         """The job in which a round is still open."""
@@ -60,37 +65,87 @@ class Board:
         return None
 
     def apply(self, event: ev.Event) -> None:
+        if isinstance(event, ev.TaskEnded):
+            self.lanes[event.instance].busy_since = event.time
         match event:
             case ev.RoundEnded():
                 self._end_round(event)
             case ev.Assigned():
                 self._assign(event)
-            case ev.BuildEnded():
-                self._end_build(event)
+            case ev.Reordered():
+                lane = self._rearrange(event.instance)
+                lane.jobs = {block: lane.jobs[block] for block in event.blocks}
             case ev.Listed():
                 self._list(event)
             case ev.Planned():
                 self.planned_benchmarks = event.benchmarks
-            case ev.BuildsAssigned():
-                self.lanes[event.instance].scouting = event.versions
-                self.rearranged.add(event.instance)
-            case ev.SetupEnded() if event.task == self.lanes[event.instance].setup_id():
-                lane = self.lanes[event.instance]
-                lane.setup, lane.setup_left_processes = event.outcome, event.left_processes
-            case ev.AgentMet():
-                self._meet(event)
-            case ev.Retried():
-                self._forgive(self.lanes[event.instance])
+                self.planned_versions, self.planned_rounds = len(self.timeline), self.rounds
+            case ev.Extended():
+                self.timeline, self.rounds = event.timeline, event.rounds
             case ev.CoordinatorStarted():
                 # A predecessor may have issued ids that never reached the journal.
                 self.next_block = max(self.next_block, (event.epoch - 1) * _IDS_PER_EPOCH + 1)
+            case _:
+                self._apply_to_builds(event)
+                self._apply_to_fleet(event)
+
+    def _apply_to_builds(self, event: ev.Event) -> None:
+        match event:
+            case ev.BuildsAssigned():
+                self._rearrange(event.instance).assigned_builds = event.versions
+                self.has_scouted = True
+            case ev.BuildEnded() if event.task == self.lanes[event.instance].build_id(event.version):
+                self._end_build(event)  # Any other is from a workspace that is gone.
+            case ev.BuildGivenUp():
+                self.builds.give_up(event.version, [self._rearrange(name) for name in event.instances])
+                self._fail_what_cannot_run(event.version)
+            case ev.Evicted() if event.task == self.lanes[event.instance].evict_id(event.version):
+                self._rearrange(event.instance).forget_build(event.version)
+            case ev.Shared():
+                self.rearranged.update(self.builds.share(event, self.lanes.values()))
+                self.build_news += not self.builds.failures.keys().isdisjoint(event.artifacts)
+            case ev.ArtifactLost():
+                self.builds.lose(event.digest, self.lanes.values())
+                self.rearranged.update(self.lanes)
+
+    def _apply_to_fleet(self, event: ev.Event) -> None:
+        match event:
+            case ev.SetupEnded() if event.task == self.lanes[event.instance].setup_id():
+                lane = self._rearrange(event.instance)
+                lane.setup, lane.setup_left_processes = event.outcome, event.left_processes
+                lane.platform = event.platform
+            case ev.AgentMet():
+                self._meet(event)
+            case ev.InstanceChanged(state=state):
+                if event.released or state in (InstanceState.SLEEPING, InstanceState.ERROR):
+                    lane = self.lanes[event.instance]
+                    lane.is_up = lane.is_draining = False
+                    lane.uncollected.clear()
+            case ev.InstanceAdded():
+                self.lanes[event.instance] = Lane(event.instance)
+            case ev.Draining():
+                self.lanes[event.instance].is_draining = True
+            case ev.Retried():
+                lane = self._rearrange(event.instance)
+                if lane.setup not in (None, Outcome.OK):
+                    lane.forget_setup()
+                self.builds.forgive(lane)
+
+    def _rearrange(self, instance: str) -> Lane:
+        self.rearranged.add(instance)
+        return self.lanes[instance]
 
     def _open_jobs(self, version: int) -> Iterator[Job]:
         return (job for job in self.jobs_by_version[version] if version in job.open)
 
     def _assign(self, event: ev.Assigned) -> None:
-        lane = self.lanes[event.instance]
-        self.rearranged.add(lane.name)
+        lane = self._rearrange(event.instance)
+        if not lane.has_work:
+            lane.busy_since = event.time
+        obstacles = lane.unlisted.keys() | {
+            v for v, outcome in lane.builds.items() if outcome is not Outcome.OK
+        }
+        jobs_by_version = self.jobs_by_version
         for place, block in enumerate(event.blocks):
             home = self._take_over(self.jobs[event.replaces[place]], block) if event.replaces else lane.name
             job = self.jobs[block.id] = lane.jobs[block.id] = Job(block, lane.name, home, block.versions)
@@ -102,36 +157,39 @@ class Board:
             lane.open_by_benchmark[block.benchmark] += size
             lane.open_by_version.update(block.versions)
             for version in block.versions:
-                self.jobs_by_version[version].append(job)
-            for version in lane.builds.keys() & block.versions:
+                jobs_by_version[version].append(job)
+            for version in sorted(obstacles.intersection(block.versions)) if obstacles else ():
                 if lane.cannot_measure(version, block.benchmark):
                     self._fail(job, version)
+                    self.build_news += 1
 
     def _take_over(self, old: Job, block: Block) -> str:
-        lane = self.lanes[old.instance]
         for version in block.versions:
-            if version in block.links and version not in old.block.links:
-                continue
-            if version in old.open:
-                self._close(old, version)
-                self.rearranged.add(lane.name)
-            elif version in old.failed:
-                old.failed = _without(old.failed, version)
-                lane.failed -= 1
-                self.failed -= 1
-                if cell := self.cells.get((version, block.benchmark)):
-                    cell.timeouts = 0
-        if not old.failed:
-            lane.failed_jobs.pop(old.block.id, None)
+            if version not in block.links or version in old.block.links:
+                self._withdraw(old, version)
         return old.home
+
+    def _withdraw(self, job: Job, version: int) -> None:
+        lane = self.lanes[job.instance]
+        if version in job.open:
+            self._close(job, version)
+            self.rearranged.add(lane.name)
+        elif version in job.failed:
+            job.failed = _without(job.failed, version)
+            lane.failed -= 1
+            self.failed -= 1
+            if not job.failed:
+                del lane.failed_jobs[job.block.id]
+            if cell := self.cells.get((version, job.block.benchmark)):
+                cell.timeouts = 0
 
     def _close(self, job: Job, version: int) -> None:
         lane = self.lanes[job.instance]
         job.open = _without(job.open, version)
         self.open -= 1
         lane.open -= 1
-        lane.open_by_benchmark[job.block.benchmark] -= 1
-        lane.open_by_version[version] -= 1
+        _count_down(lane.open_by_benchmark, job.block.benchmark)
+        _count_down(lane.open_by_version, version)
         if not job.open:
             del lane.jobs[job.block.id]
 
@@ -149,7 +207,7 @@ class Board:
         if job and event.version not in job.open:
             job = None
         if event.outcome is Outcome.OK:
-            self.costs.add_round(event.benchmark, event.seconds)
+            self.costs.observe(event.benchmark, event.instance, event.seconds)
             cell.measured += event.phase is Phase.PLAN
             if job:
                 self._close(job, event.version)
@@ -173,37 +231,37 @@ class Board:
                 self.rearranged.add(job.instance)
 
     def _end_build(self, event: ev.BuildEnded) -> None:
-        lane, version = self.lanes[event.instance], event.version
-        if event.task != lane.build_id(version):
-            return  # From a workspace that is gone.
-        lane.builds[version] = event.outcome
+        lane = self.lanes[event.instance]
+        self.builds.record(event, lane)
+        self.build_news += event.version in self.builds.failures
         if event.outcome is Outcome.OK:
-            self.built.add(version)
-            self.costs.build.add(event.seconds)
-        else:
-            self.build_failures[version] = event
-        if event.unlisted:
-            lane.unlisted[version] = frozenset(event.unlisted)
+            self.costs.observe(INSTALL if event.installed else BUILD, lane.name, event.seconds)
         if event.unlisted or event.outcome is not Outcome.OK:
+            self._fail_what_cannot_run(event.version)
+        if event.unlisted or event.outcome is not Outcome.OK or self.manifest.window:
             self.rearranged.add(lane.name)
-            for job in self._open_jobs(version):
-                if job.instance == lane.name and lane.cannot_measure(version, job.block.benchmark):
-                    self._fail(job, version)
+
+    def _fail_what_cannot_run(self, version: int) -> None:
+        for job in self._open_jobs(version):
+            if self.lanes[job.instance].cannot_measure(version, job.block.benchmark):
+                self._fail(job, version)
+                self.build_news += 1
 
     def _list(self, event: ev.Listed) -> None:
+        for number, name in enumerate(event.added, len(self.catalogue)):
+            self.costs.introduce(number, name)
         self.catalogue.apply(event)
-        absent, version = set(event.absent), event.version
-        for job in self.jobs_by_version[version] if absent else ():
-            if job.block.benchmark not in absent:
-                continue
-            if version in job.open:
-                self._close(job, version)
-                self.rearranged.add(job.instance)
-            elif version in job.failed:
-                self._take_over(job, Block(0, job.block.benchmark, job.block.round, (version,)))
+        absent = set(event.absent)
+        for job in self.jobs_by_version[event.version] if absent else ():
+            if job.block.benchmark in absent:
+                self._withdraw(job, event.version)
+                if len(job.open) == 1 and job.open[0] in job.block.links and not (job.measured or job.failed):
+                    self._withdraw(job, job.open[0])  # It has nothing left to tie to.
 
     def _meet(self, event: ev.AgentMet) -> None:
         lane = self.lanes[event.instance]
+        if not lane.is_up:
+            lane.is_up, lane.busy_since = True, event.time
         if event.workspace_id != lane.workspace:
             lane.workspace = event.workspace_id
             lane.forget_setup()
@@ -212,15 +270,14 @@ class Board:
         elif event.is_new and lane.setup_left_processes:
             lane.forget_setup()  # What it had started ended with the old agent.
 
-    def _forgive(self, lane: Lane) -> None:
-        if lane.setup not in (None, Outcome.OK):
-            lane.forget_setup()
-        for version, outcome in list(lane.builds.items()):
-            if outcome is not Outcome.OK or version in lane.unlisted:
-                lane.forget_build(version)
-        self.rearranged.add(lane.name)
-
 
 def _without(versions: tuple[int, ...], version: int) -> tuple[int, ...]:
     place = versions.index(version)
     return versions[:place] + versions[place + 1 :]
+
+
+def _count_down(counts: Counter[int], key: int) -> None:
+    if counts[key] > 1:
+        counts[key] -= 1
+    else:
+        del counts[key]

@@ -23,8 +23,8 @@ class VersionRange(Strategy):
         shares = self.scouts(scope).items()
         return {name: _by_rounds(scope, _cells(scope, own, scope.benchmarks)) for name, own in shares}
 
-    def unit(self, benchmark: int, versions: tuple[int, ...]) -> Hashable:
-        return versions
+    def unit(self, draft: Draft) -> Hashable:
+        return draft.versions
 
 
 class RandomVersion(VersionRange):
@@ -57,7 +57,7 @@ class Rmit(Strategy):
         random.shuffle(cells)
         cells = [cell for cell in cells if not scope.is_absent(*cell)]
         shares = {}
-        for place, name in enumerate(sorted(scope.instances, key=scope.dealt.__getitem__)):
+        for place, name in enumerate(sorted(scope.instances, key=lambda name: scope.dealt.get(name, 0))):
             own = cells[place :: len(scope.instances)]
             shares[name] = [
                 Draft(benchmark, round_, (version,))
@@ -66,8 +66,8 @@ class Rmit(Strategy):
             ]
         return shares
 
-    def unit(self, benchmark: int, versions: tuple[int, ...]) -> Hashable:
-        return benchmark, versions
+    def unit(self, draft: Draft) -> Hashable:
+        return draft.benchmark, draft.versions
 
 
 def _cells(scope: Scope, versions: Iterable[int], benchmarks: Sequence[int]) -> list[Cell]:

@@ -1,40 +1,106 @@
-"""How long builds and rounds take, as far as the run has shown."""
+"""How long tasks take, by earlier runs and by this one.
 
+A task's time is modelled as its own cost × its instance's slowness, so that a slow machine doesn't make the
+benchmarks that it happened to get look long.
+"""
+
+import math
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, median
 
-from perftui.planning.lane import Lane
+from perftui.model.manifest import Timings
+
+BUILD, INSTALL = -1, -2
+"""Stand where a benchmark's number does."""
+UNKNOWN_ROUND = 1.0
+_REFIT_GROWTH = 1.03
+_FIT_PASSES = 4
 
 
 @dataclass(slots=True)
-class Mean:
+class _Mean:
     total: float = 0.0
     count: int = 0
 
-    def add(self, value: float) -> None:
-        self.total += value
-        self.count += 1
-
-    def value(self, default: float = 0.0) -> float:
-        return self.total / self.count if self.count else default
+    @property
+    def log(self) -> float:
+        return math.log(max(self.total / self.count, 1e-6))
 
 
 class Costs:
-    def __init__(self) -> None:
-        self.build = Mean()
-        self.any_round = Mean()
-        self._rounds: defaultdict[int, Mean] = defaultdict(Mean)
+    def __init__(self, timings: Timings) -> None:
+        self._timings = timings
+        self._costs = {BUILD: timings.build, INSTALL: timings.install}
+        self._typical_round = 0.0
+        self._slowness: dict[str, float] = {}
+        self._means: defaultdict[int, defaultdict[str, _Mean]] = defaultdict(lambda: defaultdict(_Mean))
+        self._observed = 0
+        self._next_fit = 1.0
 
-    def add_round(self, benchmark: int, seconds: float) -> None:
-        self.any_round.add(seconds)
-        self._rounds[benchmark].add(seconds)
+    @property
+    def knows_rounds(self) -> bool:
+        self._refit()
+        return bool(self._typical_round)
 
-    def round(self, benchmark: int) -> float:
-        return self._rounds[benchmark].value(self.any_round.value())
+    def knows(self, benchmark: int) -> bool:
+        return benchmark in self._costs or benchmark in self._means
 
-    def left_on(self, lane: Lane) -> float:
-        builds = sum(
-            1 for version, open_ in lane.open_by_version.items() if open_ and version not in lane.builds
-        )
-        rounds = sum(self.round(benchmark) * open_ for benchmark, open_ in lane.open_by_benchmark.items())
-        return builds * self.build.value() + rounds
+    def has_timed(self, benchmark: int, instance: str) -> bool:
+        return instance in self._means.get(benchmark, ())
+
+    def introduce(self, benchmark: int, name: str) -> None:
+        if name in self._timings.rounds:
+            self._costs[benchmark] = self._timings.rounds[name]
+            self._next_fit = 0
+
+    def observe(self, task: int, instance: str, seconds: float) -> None:
+        mean = self._means[task][instance]
+        mean.total += seconds
+        mean.count += 1
+        self._observed += 1
+        if task not in self._costs:
+            self._next_fit = 0
+
+    def of(self, task: int) -> float:
+        """On a typical instance."""
+        self._refit()
+        return self._costs.get(task, self._typical_round or UNKNOWN_ROUND)
+
+    def slowness(self, instance: str) -> float:
+        self._refit()
+        return self._slowness.get(instance, 1.0)
+
+    def timings(self, names: Sequence[str]) -> Timings:
+        self._next_fit = 0
+        rounds = {name: self.of(number) for number, name in enumerate(names) if self.knows(number)}
+        return Timings(self.of(BUILD), self.of(INSTALL), rounds)
+
+    def _refit(self) -> None:
+        """Alternating least squares on log times."""
+        if self._observed < self._next_fit:
+            return
+        self._next_fit = max(self._observed + 1, self._observed * _REFIT_GROWTH)
+        table = {
+            task: [(name, m.log, m.count) for name, m in row.items()] for task, row in self._means.items()
+        }
+        lags = defaultdict(float, {name: math.log(value) for name, value in self._slowness.items()})
+
+        def base(row: list[tuple[str, float, int]]) -> float:
+            return sum((log - lags[name]) * count for name, log, count in row) / sum(each[2] for each in row)
+
+        comparable = [row for task, row in table.items() if len(row) > 1 and task != INSTALL]
+        for _ in range(_FIT_PASSES if comparable else 0):
+            excess: defaultdict[str, _Mean] = defaultdict(_Mean)
+            for row in comparable:
+                usual = base(row)
+                for name, log, count in row:
+                    excess[name].total += (log - usual) * count
+                    excess[name].count += count
+            middle = median(mean.total / mean.count for mean in excess.values())
+            lags.update({name: mean.total / mean.count - middle for name, mean in excess.items()})
+        self._costs |= {task: math.exp(base(row)) for task, row in table.items()}
+        self._slowness = {name: math.exp(lag) for name, lag in lags.items()}
+        rounds = [cost for task, cost in self._costs.items() if task >= 0]
+        self._typical_round = fmean(rounds) if rounds else 0.0

@@ -1,8 +1,10 @@
 """One instance's share of the work."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from perftui.model.events import BuildEnded
 from perftui.model.work import Block, Outcome
 
 
@@ -26,8 +28,6 @@ class Lane:
     jobs: dict[int, Job] = field(default_factory=dict)
     """Those with something open, in the order of running."""
     failed_jobs: dict[int, Job] = field(default_factory=dict)
-    scouting: tuple[int, ...] = ()
-    """Versions to build just to learn their benchmarks."""
     dealt: int = 0
     """Measurements that the strategy gave it, wherever they are now."""
     open: int = 0
@@ -35,13 +35,28 @@ class Lane:
     failed: int = 0
     open_by_benchmark: Counter[int] = field(default_factory=Counter)
     open_by_version: Counter[int] = field(default_factory=Counter)
+    """Neither of these keeps a key at zero."""
+    busy_since: float = 0.0
+    """When its current task began, as near as the journal tells."""
+    is_up: bool = False
+    """Its agent has answered, and was neither lost nor sent away."""
+    is_draining: bool = False
     workspace: str = ""
     setup: Outcome | None = None
     setup_left_processes: bool = False
     setups_before: int = 0
+    platform: str = ""
+    assigned_builds: tuple[int, ...] = ()
+    """To learn a version's benchmarks, or for the whole fleet."""
     builds: dict[int, Outcome] = field(default_factory=dict)
+    has_built: bool = False
+    build_failures: dict[int, BuildEnded] = field(default_factory=dict)
     builds_before: Counter[int] = field(default_factory=Counter)
     unlisted: dict[int, frozenset[int]] = field(default_factory=dict)
+    uncollected: dict[int, str] = field(default_factory=dict)
+    """The digests of artifacts that only this instance has."""
+    uninstallable: set[int] = field(default_factory=set)
+    """Versions whose artifacts don't work here."""
 
     @property
     def total(self) -> int:
@@ -49,7 +64,7 @@ class Lane:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.jobs) or any(version not in self.builds for version in self.scouting)
+        return bool(self.jobs or self.assigned_builds or self.uncollected)
 
     @property
     def has_failures(self) -> bool:
@@ -63,15 +78,32 @@ class Lane:
     def build_id(self, version: int) -> str:
         return f"b{version}.{self.workspace}.{self.builds_before[version]}"
 
+    def evict_id(self, version: int) -> str:
+        return f"e{self.build_id(version)}"
+
     def forget_setup(self) -> None:
         self.setup, self.setup_left_processes = None, False
         self.setups_before += 1
 
     def forget_build(self, version: int) -> None:
-        del self.builds[version]
+        self.builds.pop(version, None)
         self.unlisted.pop(version, None)
+        self.uncollected.pop(version, None)
         self.builds_before[version] += 1
+
+    def unassign_build(self, version: int) -> None:
+        self.assigned_builds = tuple(each for each in self.assigned_builds if each != version)
 
     def cannot_measure(self, version: int, benchmark: int) -> bool:
         failed = self.builds.get(version, Outcome.OK) is not Outcome.OK
         return failed or benchmark in self.unlisted.get(version, ())
+
+
+def upcoming_versions(jobs: Iterable[Job], limit: int) -> list[int]:
+    """The first few versions that these jobs need, in order."""
+    found: dict[int, None] = {}
+    for job in jobs:
+        found |= dict.fromkeys(job.open)
+        if len(found) >= limit:
+            break
+    return list(found)[:limit]

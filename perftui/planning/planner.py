@@ -1,107 +1,183 @@
-"""Results in, new work out. The planner keeps no state: each event that it yields is applied to the board
-before it goes on."""
+"""Results in, new work out. Each event that the planner yields is applied to the board before it goes on.
+
+All that it must not forget is on the board, so a new coordinator can start a new planner at any time.
+"""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from itertools import groupby
 
 from perftui.model import events as ev
-from perftui.model.manifest import Manifest
 from perftui.model.work import Block
+from perftui.planning.balancing import find_moves
+from perftui.planning.blame import held_up_work, judge_failures
 from perftui.planning.board import Board
-from perftui.planning.lane import Job
+from perftui.planning.bridging import find_bridges
+from perftui.planning.building import claim_builds
+from perftui.planning.handover import Handover
+from perftui.planning.lane import Job, Lane
+from perftui.planning.scopes import has_unplanned, unplanned_scopes, whole_scope
 from perftui.planning.strategies import load_strategy
-from perftui.planning.strategy import Draft, Scope
+from perftui.planning.strategy import Draft
 
-Handover = tuple[Job, tuple[int, ...]]
-"""A job, and those of its versions that go to a new block."""
+_BALANCE_SHARE = 0.02
+"""Shares are evened out after each such part of the run, and whenever an instance is about to run dry."""
+_BALANCE_PAUSE_PER_INSTANCE = 0.002
 
 
 class Planner:
-    def __init__(self, manifest: Manifest, board: Board) -> None:
-        self._manifest = manifest
+    def __init__(self, board: Board) -> None:
+        self.strategy = load_strategy(board.manifest.strategy)
         self._board = board
-        self._strategy = load_strategy(manifest.strategy)
+        self._balanced_at = (-float("inf"), 0)
+        self._is_sorted = False
+        self._bridged_with: object = None
+        self._redone_with: object = None
 
-    def decide(self, usable: Sequence[str]) -> Iterator[ev.Event]:
+    def decide(self, usable: Sequence[str], touched: Collection[str], now: float) -> Iterator[ev.Event]:
+        """`touched` are the instances about which there is news."""
         board = self._board
-        if not board.catalogue:
-            yield from self._scout(usable)
-        elif board.planned_benchmarks < len(board.catalogue):
-            yield from self._deal()
+        yield from self.deal(usable) if board.catalogue else self._scout(usable)
         if usable and len(usable) < len(board.lanes):
             yield from self._rescue(usable)
+        if not usable:
+            return
+        yield from judge_failures(board, usable)
+        while board.builds.failures and self._redone_with != (situation := (board.build_news, len(usable))):
+            self._redone_with = situation
+            for taker, handovers in held_up_work(board, usable).items():
+                yield from self._hand_over(taker, handovers)
+        if self.strategy.dynamic and board.planned_benchmarks:
+            yield from self._bridge(usable)
+            yield from self._balance(usable, touched, now)
+        if board.builds.are_shared:
+            yield from judge_failures(board, usable)
+            asking = board.rearranged.union(touched)
+            yield from claim_builds(board, usable, [name for name in usable if name in asking])
 
     def redo_failures(self, instance: str) -> Iterator[ev.Event]:
         failed = list(self._board.lanes[instance].failed_jobs.values())
         yield ev.Retried(instance=instance)
-        yield from self._hand_over(instance, [(job, job.failed) for job in failed])
+        yield from self._hand_over(instance, [Handover(job, job.failed) for job in failed])
 
     def take_back(self, instance: str) -> Iterator[ev.Event]:
-        """Work that left an instance returns, except what the others are about to do."""
-        lanes = (lane for lane in self._board.lanes.values() if lane.name != instance)
-        waiting = (job for lane in lanes for job in list(lane.jobs.values())[1:])
-        own = sorted((job for job in waiting if job.home == instance), key=lambda job: job.block.round)
-        yield from self._hand_over(instance, [(job, job.open) for job in own])
+        """Under a static split, work that left an instance returns, except what is about to run."""
+        if not self.strategy.dynamic:
+            lanes = (lane for lane in self._board.lanes.values() if lane.name != instance)
+            waiting = (job for lane in lanes for job in list(lane.jobs.values())[1:])
+            own = sorted((job for job in waiting if job.home == instance), key=lambda job: job.block.round)
+            yield from self._hand_over(instance, [Handover(job, job.open) for job in own])
 
-    def _scope(self) -> Scope:
-        board = self._board
-        return Scope(
-            versions=range(board.versions),
-            benchmarks=range(board.planned_benchmarks, len(board.catalogue)),
-            rounds=range(1, self._manifest.rounds + 1),
-            instances=self._manifest.instances,
-            seed=self._manifest.seed,
-            dealt={name: lane.dealt for name, lane in board.lanes.items()},
-            is_absent=board.catalogue.is_absent,
-        )
+    def _dealing_to(self, usable: Sequence[str]) -> Sequence[str]:
+        return usable if self.strategy.dynamic and usable else self._board.manifest.instances
 
     def _scout(self, usable: Sequence[str]) -> Iterator[ev.Event]:
         board = self._board
-        if not any(lane.scouting for lane in board.lanes.values()):
-            for name, versions in self._strategy.scouts(self._scope()).items():
+        if not board.has_scouted:
+            for name, versions in self.strategy.scouts(whole_scope(board, self._dealing_to(usable))).items():
                 if versions:
                     yield ev.BuildsAssigned(instance=name, versions=tuple(versions))
-        if usable and not any(board.lanes[name].has_work for name in usable):
-            tried = board.build_failures.keys() | board.built
-            lane = board.lanes[usable[0]]
-            left = [each for each in range(board.versions) if each not in tried and each not in lane.builds]
-            if left:
-                yield ev.BuildsAssigned(instance=lane.name, versions=tuple(left))
+        lanes = [board.lanes[name] for name in usable]
+        if self.strategy.dynamic or not any(lane.has_work for lane in lanes):
+            taken = board.builds.failures.keys() | board.builds.succeeded
+            taken.update(version for lane in lanes for version in lane.assigned_builds)
+            left = (version for version in reversed(board.timeline) if version not in taken)
+            for lane, version in zip((lane for lane in lanes if not lane.has_work), left, strict=False):
+                yield ev.BuildsAssigned(instance=lane.name, versions=(version,))
 
-    def _deal(self) -> Iterator[ev.Event]:
-        for name, drafts in self._strategy.deal(self._scope()).items():
-            if drafts:
-                yield ev.Assigned(instance=name, blocks=self._numbered(drafts))
-        yield ev.Planned(benchmarks=len(self._board.catalogue))
-        for lane in self._board.lanes.values():
-            if lane.scouting:
+    def deal(self, usable: Sequence[str]) -> Iterator[ev.Event]:
+        board, is_first = self._board, not self._board.planned_benchmarks
+        if not has_unplanned(board):
+            return
+        for scope in unplanned_scopes(board, self._dealing_to(usable)):
+            for name, drafts in self.strategy.deal(scope).items():
+                if drafts:
+                    yield ev.Assigned(instance=name, blocks=self._numbered(drafts))
+        yield ev.Planned(benchmarks=len(board.catalogue))
+        for lane in board.lanes.values() if is_first else ():
+            if lane.assigned_builds and not (board.builds.are_shared and lane.is_up):
                 yield ev.BuildsAssigned(instance=lane.name, versions=())
 
     def _rescue(self, usable: Sequence[str]) -> Iterator[ev.Event]:
         """The work of instances that can't do it goes to those with the least, a unit at a time."""
         lanes = self._board.lanes
-        stranded = [job for name in sorted(lanes.keys() - usable) for job in lanes[name].jobs.values()]
-        if not stranded:
-            return
         units: defaultdict[Hashable, list[Job]] = defaultdict(list)
-        for job in stranded:
-            units[self._strategy.unit(job.block.benchmark, job.block.versions)].append(job)
-        loads = sorted((lanes[name].open, place, name) for place, name in enumerate(usable))
+        for lane in (lanes[name] for name in sorted(lanes.keys() - usable)):
+            if lane.assigned_builds:
+                yield ev.BuildsAssigned(instance=lane.name, versions=())
+            for job in _stranded(lane):
+                block = job.block
+                units[self.strategy.unit(Draft(block.benchmark, block.round, block.versions))].append(job)
         shares: defaultdict[str, list[Job]] = defaultdict(list)
+        loads = sorted((lanes[name].open, place, name) for place, name in enumerate(usable if units else ()))
         for jobs in units.values():
             load, place, name = loads[0]
             shares[name] += jobs
             heapq.heapreplace(loads, (load + sum(len(job.open) for job in jobs), place, name))
         for name, jobs in shares.items():
-            jobs.sort(key=lambda job: job.block.round)
-            yield from self._hand_over(name, [(job, job.open) for job in jobs])
+            if not self.strategy.dynamic:
+                jobs.sort(key=lambda job: job.block.round)
+            yield from self._hand_over(name, [Handover(job, job.open) for job in jobs])
+
+    def _bridge(self, usable: Sequence[str]) -> Iterator[ev.Event]:
+        board, builds = self._board, self._board.builds
+        known = (len(builds.failures), len(builds.succeeded), len(builds.suspects))
+        situation = (*known, board.planned_benchmarks, board.rounds)
+        if builds.failures and situation != self._bridged_with:
+            self._bridged_with = situation
+            shares: defaultdict[str, list[Draft]] = defaultdict(list)
+            for number, draft in enumerate(find_bridges(board)):
+                lanes = [board.lanes[name] for name in usable]
+                near = [lane for lane in lanes if _has_any(lane, draft.versions)] or lanes
+                shares[near[number % len(near)].name].append(draft)
+            for name, drafts in shares.items():
+                yield ev.Assigned(instance=name, blocks=self._numbered(drafts))
+
+    def _balance(self, usable: Sequence[str], touched: Collection[str], now: float) -> Iterator[ev.Event]:
+        board, (last_time, last_measured) = self._board, self._balanced_at
+        if not board.open or now - last_time < _BALANCE_PAUSE_PER_INSTANCE * len(usable):
+            return
+        runs_dry = any(board.lanes[name].open <= 1 and board.lanes[name].is_up for name in touched)
+        is_due = board.measured - last_measured >= _BALANCE_SHARE * board.total
+        if not board.costs.knows_rounds or not (runs_dry or is_due):
+            return
+        self._balanced_at = (now, board.measured)
+        lanes = [board.lanes[name] for name in usable]
+        knows_all = all(board.costs.knows(each) for lane in lanes for each in lane.open_by_benchmark)
+        if knows_all or runs_dry:
+            for taker, handovers in find_moves(board, usable, now).items():
+                yield from self._hand_over(taker, sorted(handovers, key=lambda each: each.job.block.id))
+        if knows_all and not self._is_sorted:
+            self._is_sorted = True
+            for lane in lanes:
+                if (order := self._longest_first(lane)) != tuple(lane.jobs):
+                    yield ev.Reordered(instance=lane.name, blocks=order)
+
+    def _longest_first(self, lane: Lane) -> tuple[int, ...]:
+        """Within a round of a window, and behind what is under way."""
+        jobs = list(lane.jobs.values())
+        begun = 1 + max((place for place, job in enumerate(jobs) if job.measured), default=0)
+        order = jobs[:begun]
+        for _, alike in groupby(jobs[begun:], lambda job: (job.block.round, max(job.block.versions))):
+            order += sorted(alike, key=lambda job: -self._board.costs.of(job.block.benchmark) * len(job.open))
+        return tuple(job.block.id for job in order)
 
     def _hand_over(self, instance: str, handovers: Sequence[Handover]) -> Iterator[ev.Event]:
         if handovers:
-            drafts = (Draft(job.block.benchmark, job.block.round, versions) for job, versions in handovers)
-            replaces = tuple(job.block.id for job, _ in handovers)
-            yield ev.Assigned(instance=instance, blocks=self._numbered(drafts), replaces=replaces)
+            blocks = self._numbered(handover.draft() for handover in handovers)
+            replaces = tuple(handover.job.block.id for handover in handovers)
+            yield ev.Assigned(instance=instance, blocks=blocks, replaces=replaces)
 
     def _numbered(self, drafts: Iterable[Draft]) -> tuple[Block, ...]:
         return tuple(Block(number, *draft) for number, draft in enumerate(drafts, self._board.next_block))
+
+
+def _stranded(lane: Lane) -> list[Job]:
+    """A draining instance finishes its block, unless that would take another build."""
+    jobs = list(lane.jobs.values())
+    return jobs[1:] if lane.is_draining and jobs and lane.builds.keys() >= set(jobs[0].open) else jobs
+
+
+def _has_any(lane: Lane, versions: Iterable[int]) -> bool:
+    return any(version in lane.builds or version in lane.open_by_version for version in versions)

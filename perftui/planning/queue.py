@@ -1,10 +1,17 @@
 """The tasks that an instance's agent should hold, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from perftui.model.work import Block, TaskKind, measure_task_id
-from perftui.planning.lane import Lane
+from perftui.model.work import Block, Outcome, TaskKind, measure_task_id
+from perftui.planning.board import Board
+from perftui.planning.lane import Job, Lane, upcoming_versions
+
+_BLOCKS_BEGUN = 4
+"""While a block waits for another instance's build, so many may be begun with the versions at hand. More
+would spread each block over too long a time."""
 
 
 class Item(NamedTuple):
@@ -13,24 +20,101 @@ class Item(NamedTuple):
     version: int = 0
     block: Block | None = None
     needs: tuple[str, ...] = ()
+    unless: str = ""
+    """A task after which this one makes no sense."""
+    artifact: str = ""
+    """The digest to install."""
+    exports: bool = False
+    only_alone: bool = False
+    """A build that another instance is expected to provide, unless the coordinator goes away."""
 
 
-def queue_of(lane: Lane, has_setup: bool) -> Iterator[Item]:
-    """A version is built just before its first measurement, and once."""
-    setup = (lane.setup_id(),) if has_setup else ()
-    if has_setup and lane.setup is None and lane.has_work:
+def queue_of(board: Board, lane: Lane) -> Iterator[Item]:
+    if board.manifest.has_setup and lane.setup is None:
         yield Item(lane.setup_id(), TaskKind.SETUP)
-    provided = set(lane.builds)
+        if board.builds.are_shared:
+            return  # What to build depends on the platform, which the setup tells.
+    yield from (item for item in takewhile(bool, _Queue(board, lane).items()) if item)
 
-    def build(version: int) -> Iterator[Item]:
-        if version not in provided:
-            provided.add(version)
-            yield Item(lane.build_id(version), TaskKind.BUILD, version, needs=setup)
 
-    for version in lane.scouting:
-        yield from build(version)
-    for job in lane.jobs.values():
-        for version in job.open:
-            yield from build(version)
-            needs = (*setup, lane.build_id(version))
-            yield Item(measure_task_id(job.block.id, version), TaskKind.MEASURE, version, job.block, needs)
+class _Queue:
+    """Follows which builds the instance will hold at each point. Yields None where the queue must end."""
+
+    def __init__(self, board: Board, lane: Lane) -> None:
+        self._board = board
+        self._lane = lane
+        self._jobs = list(lane.jobs.values())
+        self._place = 0
+        """The first job that is not yet queued in full."""
+        self._setup = (lane.setup_id(),) if board.manifest.has_setup else ()
+        self._held = dict.fromkeys(v for v, outcome in lane.builds.items() if outcome is Outcome.OK)
+        self._evicted: set[int] = set()
+        self._installs = 0
+
+    def items(self) -> Iterator[Item | None]:
+        for version in self._lane.assigned_builds:
+            yield from self._provide(version, is_assigned=True)
+        while self._place < len(self._jobs):
+            first = self._jobs[self._place]
+            waits = not all(map(self._is_at_hand, first.open))
+            begun = self._jobs[self._place : self._place + (_BLOCKS_BEGUN if waits else 1)]
+            rests = []
+            for job in takewhile(partial(self._fits_beside, first), begun):
+                rests.append((job, [version for version in job.open if not self._is_at_hand(version)]))
+                yield from self._measure(
+                    job, [version for version in job.open if version not in rests[-1][1]]
+                )
+            for job, versions in rests:
+                yield from self._measure(job, versions)
+            self._place += len(rests)
+
+    def _fits_beside(self, first: Job, job: Job) -> bool:
+        """Blocks of other windows would need room for more builds."""
+        return job is first or len({*job.open, *first.block.versions}) <= self._board.manifest.window + 1
+
+    def _is_at_hand(self, version: int) -> bool:
+        return version in self._held or self._artifact(version) is not None
+
+    def _artifact(self, version: int) -> str | None:
+        digest = self._board.builds.artifact_for(self._lane, version)
+        # Artifacts are sent as soon as they are queued, and take room too.
+        return None if digest and self._installs > self._board.manifest.window else digest
+
+    def _measure(self, job: Job, versions: Iterable[int]) -> Iterator[Item | None]:
+        lane = self._lane
+        for version in versions:
+            yield from self._provide(version)
+            needs = (*self._setup, lane.build_id(version))
+            task = measure_task_id(job.block.id, version)
+            yield Item(task, TaskKind.MEASURE, version, job.block, needs, lane.evict_id(version))
+
+    def _provide(self, version: int, is_assigned: bool = False) -> Iterator[Item | None]:
+        if version in self._held:
+            return
+        if version in self._evicted:
+            yield None  # Its next build gets an id only once the eviction is known.
+        if (window := self._board.manifest.window) and len(self._held) >= 2 * window:
+            yield from self._make_room(2 * window)
+        self._held[version] = None
+        digest = self._artifact(version)
+        self._installs += bool(digest)
+        yield Item(
+            self._lane.build_id(version),
+            TaskKind.INSTALL if digest else TaskKind.BUILD,
+            version,
+            needs=self._setup,
+            artifact=digest or "",
+            exports=digest is None,
+            only_alone=digest is None and not is_assigned,
+        )
+
+    def _make_room(self, capacity: int) -> Iterator[Item]:
+        """Evicts the builds that are not needed soon."""
+        lane = self._lane
+        soon: Sequence[int] = upcoming_versions(islice(self._jobs, self._place, None), capacity)
+        spare = [version for version in self._held if version not in soon and version not in lane.uncollected]
+        spare.sort(key=lambda version: version in lane.open_by_version)
+        for version in spare[: len(self._held) - capacity + 1]:
+            del self._held[version]
+            self._evicted.add(version)
+            yield Item(lane.evict_id(version), TaskKind.EVICT, version, needs=(lane.build_id(version),))

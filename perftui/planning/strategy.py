@@ -3,22 +3,23 @@
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
 class Draft(NamedTuple):
-    """A block that has no id yet."""
+    """A block that has no id yet: one round of a benchmark, over these versions in this order."""
 
     benchmark: int
     round: int
     versions: tuple[int, ...]
     links: tuple[int, ...] = ()
+    """Those of `versions` that are measured only for comparison, as their round is in another block."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scope:
-    """What to deal. A run deals again whenever a version brings benchmarks that are new."""
+    """What to deal. A run deals again when a version brings new benchmarks, and when it is extended."""
 
     versions: Sequence[int]
     """Oldest first."""
@@ -26,10 +27,18 @@ class Scope:
     rounds: Sequence[int]
     instances: Sequence[str]
     seed: int
-    dealt: Mapping[str, int]
-    """How many measurements each instance got before."""
-    is_absent: Callable[[int, int], bool]
+    is_absent: Callable[[int, int], bool] = lambda version, benchmark: False
     """Whether a version is known to lack a benchmark."""
+    seconds: Callable[[int], float] = lambda benchmark: 1.0
+    """What a round of a benchmark is expected to take."""
+    build_seconds: float = 0.0
+    dealt: Mapping[str, int] = field(default_factory=dict)
+    """How many measurements each instance got before."""
+    before: int | None = None
+    after: int | None = None
+    """Versions next to `versions` that an earlier deal covers. They may serve as links."""
+    shares_builds: bool = False
+    window: int = 0
 
     def random(self, purpose: str) -> random.Random:
         """The same numbers for the same seed and purpose."""
@@ -37,14 +46,17 @@ class Scope:
 
 
 class Strategy(ABC):
+    dynamic = False
+    """Whether builds serve the whole fleet, and idle instances take work from busy ones."""
+
     @abstractmethod
     def deal(self, scope: Scope) -> Mapping[str, Sequence[Draft]]:
-        """Each instance's blocks, in the order of running."""
+        """Each instance's blocks, in the order of running. Each round of each cell must be in exactly one."""
 
     def scouts(self, scope: Scope) -> Mapping[str, Sequence[int]]:
-        """What each instance builds while no benchmark is known. One that gets nothing is a spare."""
+        """What each instance builds while no benchmark is known."""
         return dict.fromkeys(scope.instances, scope.versions[::-1])
 
-    def unit(self, benchmark: int, versions: tuple[int, ...]) -> Hashable:
+    def unit(self, draft: Draft) -> Hashable:
         """Blocks of one unit stay together when an instance's work goes to others."""
-        return benchmark
+        return draft.benchmark

@@ -10,9 +10,9 @@ from perftui.run.state import RunState
 def find_gaps(state: RunState) -> Iterator[Gap]:
     """Oldest version first. A version that was never built is one gap, not one for each benchmark."""
     board = state.board
-    for number, version in enumerate(state.versions):
-        if board.is_broken(number):
-            yield Gap(version.id, None, GapReason.BUILD_FAILED, board.build_failures[number].detail)
+    for number, version in zip(board.timeline, state.history, strict=True):
+        if board.builds.is_broken(number):
+            yield Gap(version.id, None, GapReason.BUILD_FAILED, board.builds.failures[number].detail)
         elif not board.catalogue.is_listed(number):
             yield Gap(version.id, None, GapReason.NOT_RUN)
         else:
@@ -35,7 +35,7 @@ def gap_in(state: RunState, version: int, benchmark: int) -> tuple[GapReason, st
     if any(
         version in job.failed and job.block.benchmark == benchmark for job in board.jobs_by_version[version]
     ):
-        if failure := board.build_failures.get(version):
-            return GapReason.BUILD_FAILED, failure.detail
+        if failure := board.builds.failures.get(version):
+            return GapReason.BUILD_FAILED, f"on {failure.instance}, {failure.detail}"
         return GapReason.FAILED, "only some instances list it for this version"
     return GapReason.NOT_RUN, ""

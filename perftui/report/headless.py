@@ -83,7 +83,7 @@ def _is_notable(event: ev.Event) -> bool:
             return event.state is InstanceState.ERROR and not event.released
         case ev.UploadChanged():
             return bool(event.error)
-    return False
+    return isinstance(event, ev.Warned)
 
 
 def _progress(state: RunState) -> RenderableType:

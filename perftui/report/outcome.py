@@ -4,7 +4,8 @@ from perftui.run.state import RunState
 
 
 def exit_code(state: RunState) -> ExitCode:
-    failed = state.board.failed or any(map(state.board.is_broken, state.board.build_failures))
+    builds = state.board.builds
+    failed = state.board.failed or any(map(builds.is_broken, builds.failures))
     if state.status is not RunStatus.FINISHED or (state.manifest.strict and failed):
         return ExitCode.INCOMPLETE
     return ExitCode.DONE

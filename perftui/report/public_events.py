@@ -21,6 +21,12 @@ def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] |
             versions = [version.id for version in manifest.versions]
             plan = {"strategy": manifest.strategy, "rounds": manifest.rounds, "seed": manifest.seed}
             return "started", {"versions": versions, "instances": manifest.instances, **plan}
+        case ev.Extended():
+            return "extended", {"versions": [each.id for each in event.versions], "rounds": event.rounds}
+        case ev.InstanceAdded():
+            return "added", {"instance": event.instance}
+        case ev.Warned():
+            return "warning", {"text": event.text}
         case ev.RunResumed():
             return "resumed", {}
         case ev.RunEnded():
@@ -31,7 +37,10 @@ def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] |
         case ev.SetupEnded():
             return "setup", _task(event)
         case ev.BuildEnded():
-            return "build", {**_task(event), "version": state.versions[event.version].id}
+            return "install" if event.installed else "build", {
+                **_task(event),
+                "version": state.versions[event.version].id,
+            }
         case ev.RoundEnded():
             return "round", {
                 **_task(event),

@@ -14,6 +14,7 @@ from perftui.model.text import clock, one_line
 from perftui.report import SCHEMA
 from perftui.report.gaps import find_gaps
 from perftui.report.summary import summary
+from perftui.report.usage import instance_seconds
 from perftui.run.folder import RunFolder
 from perftui.run.state import RunState
 
@@ -38,7 +39,7 @@ def run_document(state: RunState) -> dict[str, Any]:
         "id": manifest.id,
         "name": manifest.name or None,
         "project": manifest.project,
-        "range": manifest.range,
+        "range": state.range,
         "strategy": manifest.strategy,
         "seed": manifest.seed,
         "created": manifest.created,
@@ -60,6 +61,7 @@ def status_document(state: RunState, folder: RunFolder) -> dict[str, Any]:
             "measured": (lane := state.board.lanes[name]).measured,
             "failed": lane.failed,
             "open": lane.open,
+            "seconds": instance_seconds(state, name),
         }
         for name, instance in state.instances.items()
     ]
@@ -67,7 +69,11 @@ def status_document(state: RunState, folder: RunFolder) -> dict[str, Any]:
         "schema": SCHEMA,
         **run_document(state),
         "store": folder.store_url,
-        "versions": [version.id for version in state.versions],
+        "versions": [version.id for version in state.history],
+        "rounds": state.board.rounds,
+        "gain": state.accounts.gain(),
+        "cost": state.cost(state.updated) if state.manifest.price_per_hour else None,
+        "warnings": state.warnings,
         "instances": instances,
         "gaps": msgspec.to_builtins(list(find_gaps(state))),
     }
@@ -92,7 +98,7 @@ def runs_table(states: Iterable[RunState]) -> RenderableType:
         manifest, board = state.manifest, state.board
         started = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.created))
         done = f"{board.total - board.open}/{board.total}"
-        project = Text(one_line(f"{manifest.project} {manifest.range}"))
+        project = Text(one_line(f"{manifest.project} {state.range}"))
         table.add_row(manifest.id, Text(manifest.name), started, state.status, done, project)
     return table
 

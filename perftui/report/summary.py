@@ -13,7 +13,8 @@ from perftui.model.status import InstanceState, RunStatus
 from perftui.model.text import clock, count, one_line, printable, quantity
 from perftui.report.charts import sparkline
 from perftui.report.gaps import find_gaps
-from perftui.report.trends import find_trends
+from perftui.report.trends import caution, find_trends
+from perftui.report.usage import usage
 from perftui.run.folder import RunFolder
 from perftui.run.state import RunState
 
@@ -28,6 +29,8 @@ def summary(state: RunState, folder: RunFolder) -> RenderableType:
         *_trends(state),
         *gap_lines(state),
         *_errors(state),
+        *usage(state),
+        *_warnings(state),
         Text(),
         *_places(state, folder),
     ]
@@ -37,12 +40,12 @@ def summary(state: RunState, folder: RunFolder) -> RenderableType:
 def headline(state: RunState) -> Text:
     manifest, board, ending = state.manifest, state.board, state.ending
     style = "bold green" if state.status is RunStatus.FINISHED else "bold yellow"
-    took = clock((ending.time if ending else state.updated) - manifest.created)
+    took = clock(sum(state.accounts.running.read(state.updated)))
     line = Text.assemble((f"Run {manifest.id} {state.status}", style), f" after {took}")
     if ending and ending.reason:
         line.append(f": {one_line(ending.reason)}")
     size = f"{count(len(state.versions), 'version')} × {count(len(board.catalogue), 'benchmark')}"
-    line.append(f"\n{one_line(manifest.project)} {one_line(manifest.range)}: {size}, {manifest.strategy}, ")
+    line.append(f"\n{one_line(manifest.project)} {one_line(state.range)}: {size}, {manifest.strategy}, ")
     line.append(count(board.measured, "measurement"))
     if board.open:
         line.append(f", {board.open:,} not run", "yellow")
@@ -61,12 +64,12 @@ def _trends(state: RunState) -> Iterator[RenderableType]:
     for trend in trends[:_MAX_ROWS]:
         ends = (Text(quantity(trend.known[place][1], one_line(trend.key.unit))) for place in (0, -1))
         step = trend.largest_step()
-        moved = f"{step[1] - 1:+.0%} at {state.versions[step[0]].short}" if step else ""
+        moved = f"{step[1] - 1:+z.0%} at {state.history[step[0]].short}" if step else ""
         table.add_row(Text(one_line(trend.title)), sparkline(trend.medians), *ends, moved)
     yield Padding(table, (1, 0, 0, 0), expand=False)
     if len(trends) > _MAX_ROWS:
         yield Text(f"… and {len(trends) - _MAX_ROWS:,} more in the CSV", "dim")
-    yield Text("Medians of the rounds. A step may be noise, or a difference between instances.", "dim")
+    yield Text(caution(state), "dim")
 
 
 def gap_lines(state: RunState) -> Iterator[Text]:
@@ -111,6 +114,17 @@ def _errors(state: RunState) -> Iterator[Text]:
         yield Text.assemble(("ERROR", "red"), f" {instance.name}: {reason}")
     if len(failed) > _MAX_GAPS:
         yield Text(f"… and {len(failed) - _MAX_GAPS} more; `perftui status` lists all", "dim")
+
+
+def _warnings(state: RunState) -> Iterator[Text]:
+    warnings = list(state.warnings)
+    if unreached := [name for name, instance in state.instances.items() if instance.unreached]:
+        warnings.append(
+            f"{', '.join(unreached)} could not be reached, and may still be at work. "
+            f"`perftui cancel {state.manifest.id}` tries again."
+        )
+    for warning in warnings:
+        yield Text.assemble(("warning", "yellow"), f": {one_line(warning)}")
 
 
 def _places(state: RunState, folder: RunFolder) -> Iterator[Text]:

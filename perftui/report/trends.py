@@ -19,7 +19,7 @@ class Trend(NamedTuple):
         return [(version, value) for version, value in enumerate(self.medians) if value is not None]
 
     def largest_step(self) -> tuple[int, float] | None:
-        """The version at which the median moved most, and by what ratio."""
+        """The place in the history at which the median moved most, and by what ratio."""
         steps = [(at, new / old) for (_, old), (at, new) in pairwise(self.known) if old > 0 and new > 0]
         return max(steps, key=lambda step: max(step[1], 1 / step[1]), default=None)
 
@@ -33,10 +33,12 @@ def find_trends(state: RunState) -> list[Trend]:
         Trend(
             key,
             f"{key.benchmark} ({key.metric})" if metrics[key.benchmark] > 1 else key.benchmark,
-            [
-                median(rounds[version]) if version in rounds else None
-                for version in range(len(state.versions))
-            ],
+            [median(rounds[version]) if version in rounds else None for version in state.board.timeline],
         )
         for key, rounds in sorted(scores.items())
     ]
+
+
+def caution(state: RunState) -> str:
+    doubt = "noise" if state.manifest.window else "noise, or a difference between instances"
+    return f"Medians of the rounds. A step may be {doubt}."

@@ -5,8 +5,11 @@ import contextlib
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from typing import IO
+
+import msgspec
 
 from perftui.fleet import OWN_VARIABLES
 from perftui.model.commands import Command, Reply
@@ -15,6 +18,8 @@ from perftui.model.status import InstanceState
 from perftui.model.text import one_line
 from perftui.run import control
 from perftui.run.folder import RunFolder
+from perftui.run.machine import Machine
+from perftui.run.signals import Started
 from perftui.run.state import RunState
 
 _PATIENCE = 120.0
@@ -36,9 +41,17 @@ def start_background(folder: RunFolder, lock: IO[bytes], options: Sequence[str])
 
 
 async def hand_over(
-    folder: RunFolder, lock: IO[bytes], instances: Sequence[str], options: Sequence[str] = ()
+    folder: RunFolder,
+    lock: IO[bytes],
+    instances: Sequence[str],
+    options: Sequence[str] = (),
+    opening: Command | None = None,
 ) -> list[str]:
     """Waits until the new coordinator has reached `instances`, and warns of each that it can't."""
+    if opening:
+        # In a file, as it may hold a thousand versions.
+        (file := folder.path / "opening.json").write_bytes(msgspec.json.encode(opening))
+        options = [*options, "--opening", str(file)]
     process = start_background(folder, lock, options)
     try:
         async with asyncio.timeout(_PATIENCE):
@@ -52,18 +65,27 @@ async def hand_over(
     return _warnings(folder.read_state(), instances)
 
 
-async def send_command(folder: RunFolder, command: Command, options: Sequence[str] = ()) -> Reply:
-    """To the live coordinator, or to one that is started for it."""
-    process = None
+async def send_command(folder: RunFolder, command: Command) -> tuple[Reply, list[str]]:
+    """To the live coordinator, or to one that is started for it. Also returns warnings."""
     for _ in range(int(_PATIENCE / 0.05)):
-        with contextlib.suppress(control.CoordinatorGoneError):
-            return await control.send(folder.socket, command)
-        if process is not None:
-            _raise_if_failed(folder, process)
         if lock := folder.try_lock():
-            process = start_background(folder, lock, [*options, "--await-command"])
+            with lock:
+                if not (reply := rehearse(folder, command)).accepted:
+                    return reply, []
+                usable = [name for name, each in folder.read_state().instances.items() if each.is_usable]
+                return reply, await hand_over(folder, lock, usable, opening=command)
+        with contextlib.suppress(control.CoordinatorGoneError):
+            return await control.send(folder, command), []
         await asyncio.sleep(0.05)
-    raise PerftuiError("The run's coordinator does not answer. End its process, then try again.")
+    raise folder.silent_coordinator()
+
+
+def rehearse(folder: RunFolder, command: Command) -> Reply:
+    """What a new coordinator would answer. None is started for a command that it would refuse."""
+    state = RunState(folder.manifest, folder.events())
+    reply = Machine(state).handle(Started(state.epoch + 1, command=command), time.time()).reply
+    assert reply is not None
+    return reply
 
 
 def _raise_if_failed(folder: RunFolder, process: subprocess.Popen[bytes]) -> None:
@@ -74,7 +96,7 @@ def _raise_if_failed(folder: RunFolder, process: subprocess.Popen[bytes]) -> Non
 
 async def _await_connections(folder: RunFolder) -> RunState:
     state = RunState(folder.manifest)
-    async with contextlib.aclosing(control.watch(folder.socket)) as stream:
+    async with contextlib.aclosing(control.watch(folder)) as stream:
         async for events in stream:
             for event in events:
                 state.apply(event)

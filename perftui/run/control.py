@@ -11,12 +11,14 @@ import msgspec
 
 from perftui.fleet.client import CHANNEL_OPTIONS
 from perftui.model import events as ev
-from perftui.model.commands import Command, Reply
+from perftui.model.commands import Command, Reply, decode_command
 from perftui.run.coordinator import Coordinator
+from perftui.run.folder import RunFolder
 from perftui.run.state import RunState
 from perftui.run.stubs import control_pb2 as pb
 from perftui.run.stubs.control_pb2_grpc import ControlServicer, ControlStub, add_ControlServicer_to_server
 
+_ANSWER_SECONDS = 15.0
 _FRAME_BYTES = 2**21
 _FRAME_SECONDS = 0.05
 _MAX_WAITING_EVENTS = 500_000
@@ -59,7 +61,7 @@ class _Service(ControlServicer):
 
     async def Command(self, request: pb.Order, context: Any) -> pb.Answer:
         try:
-            command: Any = msgspec.json.decode(request.command, type=Command)
+            command = decode_command(request.command)
         except msgspec.DecodeError:
             return pb.Answer(
                 message="The run's coordinator is of an older perftui, which lacks this command."
@@ -83,11 +85,16 @@ async def serving(coordinator: Coordinator, socket: Path) -> AsyncIterator[None]
         await server.stop(4 * _FRAME_SECONDS)
 
 
-async def watch(socket: Path) -> AsyncGenerator[list[ev.Event], None]:
+async def watch(folder: RunFolder) -> AsyncGenerator[list[ev.Event], None]:
     """First the whole run so far, in one list. Raises `CoordinatorGoneError` in the end."""
     so_far: list[ev.Event] | None = []
-    async with _stub(socket) as stub:
-        async for frame in stub.Watch(pb.WatchOptions()):
+    async with _stub(folder) as stub:
+        call = stub.Watch(pb.WatchOptions())
+        try:
+            await asyncio.wait_for(call.wait_for_connection(), _ANSWER_SECONDS)
+        except TimeoutError as error:
+            raise folder.silent_coordinator() from error
+        async for frame in call:
             events = ev.decode_events(frame.events)
             if so_far is None:
                 yield events
@@ -99,20 +106,22 @@ async def watch(socket: Path) -> AsyncGenerator[list[ev.Event], None]:
     raise CoordinatorGoneError
 
 
-async def send(socket: Path, command: Command) -> Reply:
-    async with _stub(socket) as stub:
-        answer = await stub.Command(pb.Order(command=msgspec.json.encode(command)), timeout=30)
+async def send(folder: RunFolder, command: Command) -> Reply:
+    async with _stub(folder) as stub:
+        answer = await stub.Command(pb.Order(command=msgspec.json.encode(command)), timeout=_ANSWER_SECONDS)
     return Reply(answer.accepted, answer.message)
 
 
 @contextlib.asynccontextmanager
-async def _stub(socket: Path) -> AsyncIterator[ControlStub]:
+async def _stub(folder: RunFolder) -> AsyncIterator[ControlStub]:
     # A pool of its own, or gRPC would hold a failed attempt against the next channel to this socket.
     options = (*CHANNEL_OPTIONS, ("grpc.use_local_subchannel_pool", 1))
     try:
-        async with grpc.aio.insecure_channel(f"unix:{socket}", options=options) as channel:
+        async with grpc.aio.insecure_channel(f"unix:{folder.socket}", options=options) as channel:
             yield ControlStub(channel)
     except grpc.aio.AioRpcError as error:
+        if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
+            raise folder.silent_coordinator() from error
         raise CoordinatorGoneError from error
 
 

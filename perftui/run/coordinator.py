@@ -11,13 +11,16 @@ import msgspec
 import tenacity
 
 from perftui.config.home import private_folder
-from perftui.fleet.connectors import connectors_for
+from perftui.config.load import validate
+from perftui.config.schema import Host
+from perftui.fleet.connectors import Connectors
+from perftui.fleet.cores import crowding_warning
 from perftui.fleet.runtime import RuntimeCache
 from perftui.fleet.trust import AskAboutKey
 from perftui.harnesses.registry import load_harness
 from perftui.model import events as ev
-from perftui.model.commands import Reply
-from perftui.model.errors import PerftuiError, StoreError
+from perftui.model.commands import CancelRun, Command, Connecting, Extend, Reply
+from perftui.model.errors import PerftuiError, StoreError, UsageError
 from perftui.model.status import RunStatus, UploadState
 from perftui.model.text import count, printable
 from perftui.model.work import Subject
@@ -33,11 +36,14 @@ from perftui.run.outbox import Outbox, spool, spooled_files
 from perftui.run.parsing import digest
 from perftui.run.state import RunState
 from perftui.run.tasks import TaskWriter
+from perftui.run.timings import save_timings
+from perftui.store.artifacts import ArtifactCache
 from perftui.store.blobs import BlobCache
 from perftui.store.records import decode_result
 from perftui_agent.stubs import agent_pb2 as pb
 
 _CHECKPOINT_SECONDS = 10.0
+_TICK_SECONDS = 0.25
 _SUBJECTS = msgspec.json.Decoder(Subject)
 
 Listener = Callable[[Sequence[ev.Event]], None]
@@ -52,19 +58,23 @@ class Hosting(NamedTuple):
 
 
 class Coordinator:
-    def __init__(self, folder: RunFolder, hosting: Hosting) -> None:
+    def __init__(self, folder: RunFolder, hosting: Hosting, opening: Command | None = None) -> None:
         """Blocks, to read the journal and claim an epoch. The caller holds the folder's lock."""
         self.config, self.records = folder.config, folder.records
-        self.secrets = read_secrets(self.config)
+        self._opening = opening
         self.state = RunState(folder.manifest, folder.events())
         if self.state.epoch and catch_up(folder.journal, self.records, self.state.epoch):
             self.state = RunState(folder.manifest, folder.events())
+        has_ended = self.state.ending is not None and not self.state.ending.interrupted
+        only_stops = isinstance(opening, CancelRun) or (has_ended and opening is None)
+        self.secrets = {} if only_stops else read_secrets(self.config)
         for event in recent_output(folder, self.state.instances):
             self.state.apply(event)
         self._epoch = self.records.claim_epoch(self.state.epoch)
         self.journal = Journal(folder.journal, self.records, self._epoch)
         self.listeners: list[Listener] = []
         self.blobs = BlobCache(private_folder("blobs"))
+        self.artifacts = ArtifactCache(private_folder("artifacts"), self.config.build.cache_size)
         self.runtimes = RuntimeCache(self.blobs)
         self._harness = load_harness(self.config)
         self.writer = TaskWriter(self.state, self.config, self._harness, self.blobs)
@@ -74,23 +84,31 @@ class Coordinator:
         self._folder = folder
         self._hosting = hosting
         self._machine = Machine(self.state)
-        self._connectors = connectors_for(self.config.fleet, hosting.ask)
+        self._connectors = Connectors(self.config.fleet, hosting.ask)
+        self._cached: dict[str, dict[int, str]] = {}
         self._links: dict[str, Link] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._wrapping: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
-        self._links = {name: Link(name, connector, self) for name, connector in self._connectors.items()}
+        self._links = {name: Link(name, each, self) for name, each in self._connectors.configured().items()}
+        self._link_added_instances()
         strays, stored = await asyncio.to_thread(self._find_strays)
         for file, deliveries in await asyncio.to_thread(self._read_spool):
             self.outbox.add(deliveries[0].instance, file, [delivery.task for delivery in deliveries])
             strays += deliveries
         for name in self._links:
             self._publish_one(ev.Backlog(name, self.outbox.backlog(name)))
+        for name in self.state.manifest.instances:
             self.spawn(self.outbox.serve(name))
-        self.submit(sg.Started(self._epoch, tuple(sorted(strays, key=lambda each: each.started))))
+        self.submit(
+            sg.Started(self._epoch, tuple(sorted(strays, key=lambda each: each.started)), self._opening)
+        )
         self._publish(stored, apply=True)
         self.spawn(self._keep_checkpoints())
+        self.spawn(self._tick())
+        if self._epoch == 1:
+            self._warn_of_crowding()
 
     async def close(self) -> None:
         """Let go of the run. Its agents go on with what they hold."""
@@ -106,15 +124,25 @@ class Coordinator:
     def submit(self, stimulus: sg.Stimulus) -> Reply | None:
         if self.stopped.is_set():
             return None
+        command = stimulus.command if isinstance(stimulus, sg.Started) else stimulus
+        accept_keys = isinstance(command, Connecting) and command.accept_keys
+        if isinstance(command, Connecting | Extend) and not self.secrets:
+            try:
+                self.secrets = read_secrets(self.config)
+            except UsageError as error:
+                return Reply(False, str(error))
         events, instructions, reply = self._machine.handle(stimulus, time.time())
         self._publish(events)
+        if len(self._links) < len(self.state.instances):
+            self._link_added_instances()
+            self._warn_of_crowding()
         if self._wrapping and self.state.status is RunStatus.RUNNING:
             self._wrapping.cancel()
             self._wrapping = None
         for instruction in () if self.stopped.is_set() else instructions:
             match instruction:
                 case sg.Connect():
-                    self._links[instruction.instance].connect(instruction.wipe)
+                    self._links[instruction.instance].connect(instruction.wipe, accept_keys)
                 case sg.Sync():
                     self._links[instruction.instance].sync()
                 case sg.Release():
@@ -151,6 +179,24 @@ class Coordinator:
             self.outbox.hurry(instance)
         return tasks
 
+    def _link_added_instances(self) -> None:
+        for name, host in self.state.added_hosts.items():
+            if name not in self._links:
+                connector = self._connectors.make(name, validate(Host, host) if host else None)
+                self._links[name] = Link(name, connector, self)
+                self.spawn(self.outbox.serve(name))
+
+    def _warn_of_crowding(self) -> None:
+        added = (name for name, host in self.state.added_hosts.items() if host is None)
+        local = sum(self.state.instances[name].is_usable for name in (*self.config.fleet.local_names, *added))
+        if (warning := crowding_warning(local)) and warning not in self.state.warnings:
+            self._publish_one(ev.Warned(warning))
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            self.submit(sg.Tick())
+
     def _find_strays(self) -> tuple[list[sg.Delivery], list[ev.Event]]:
         """Results that a crash kept out of the journal, or that agents uploaded on their own."""
         deliveries: list[sg.Delivery] = []
@@ -168,7 +214,17 @@ class Coordinator:
         return [(file, self._parse(results)) for file, results in spooled_files(self._folder.spool)]
 
     def _parse(self, results: Sequence[bytes]) -> list[sg.Delivery]:
-        return [digest(decode_result(result), self._harness) for result in results]
+        return [self._with_cached(digest(decode_result(result), self._harness)) for result in results]
+
+    def _with_cached(self, delivery: sg.Delivery) -> sg.Delivery:
+        if not delivery.platform or not self.config.build.cache_size:
+            return delivery
+        if delivery.platform not in self._cached:
+            keys = {
+                each: self.writer.build_key(each, delivery.platform) for each in self.state.board.timeline
+            }
+            self._cached[delivery.platform] = self.artifacts.find(keys)
+        return msgspec.structs.replace(delivery, cached=self._cached[delivery.platform])
 
     def _on_stored(self, instance: str, tasks: list[str]) -> None:
         self._links[instance].settle(tasks)
@@ -227,6 +283,9 @@ class Coordinator:
             with attempt:
                 await self._checkpoint()
                 await asyncio.to_thread(self._hosting.on_end, self._folder)
+        save_timings(self.config, self.state.board)
+        await asyncio.to_thread(self.artifacts.trim)
+        self._cached.clear()
         self._wrapping = None
         self._publish_one(ev.WrappedUp())
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -10,11 +11,15 @@ import msgspec
 from perftui import __version__
 from perftui.config.home import private_folder
 from perftui.config.schema import Config
-from perftui.harnesses.registry import load_harness
+from perftui.harnesses.registry import can_share_builds, load_harness
 from perftui.model.errors import StoreError, UsageError
 from perftui.model.manifest import FORMAT, Manifest
+from perftui.model.money import cost_of, dollars
+from perftui.planning.board import Board
+from perftui.planning.scopes import whole_scope
 from perftui.planning.strategies import load_strategy
 from perftui.run.folder import RunFolder
+from perftui.run.timings import load_timings
 from perftui.store.blobs import BlobCache
 from perftui.store.emulator import with_emulator
 from perftui.store.open import open_bucket
@@ -27,17 +32,26 @@ _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 def draft_manifest(
-    config: Config, config_folder: Path, *, name: str = "", smoke: bool = False, strict: bool = False
+    config: Config,
+    config_folder: Path,
+    *,
+    name: str = "",
+    smoke: bool = False,
+    strict: bool = False,
+    max_time: float | None = None,
+    max_cost: float | None = None,
 ) -> Manifest:
-    """Reads the repository, and nothing else."""
+    """Reads the repository and the timings of earlier runs, and nothing else."""
     if "/" in name or not name.isprintable():
         raise UsageError(f"--name: {name!r} can't name a run. Use printable characters other than '/'.")
     load_harness(config)
-    load_strategy(config.measure.strategy)
+    strategy = load_strategy(config.measure.strategy)
+    shares_builds = strategy.dynamic and can_share_builds(config)
+    _check_budget(config, max_cost)
     repository = open_repository(config.project.repo)
     versions = select_versions(repository, config.versions)[-1 if smoke else 0 :]
     ends = dict.fromkeys((versions[0].short, versions[-1].short))
-    return Manifest(
+    manifest = Manifest(
         format=FORMAT,
         id="",
         name=name,
@@ -54,7 +68,26 @@ def draft_manifest(
         config_folder=str(config_folder.absolute()),
         subfolder=project_subfolder(repository, config.project.repo),
         strict=strict,
+        has_setup=shares_builds or bool(config.fleet.setup),
+        shares_builds=shares_builds,
+        window=config.measure.window if strategy.dynamic else 0,
+        timings=load_timings(config),
+        price_per_hour=config.fleet.price_per_hour,
+        max_time=max_time,
+        max_cost=max_cost,
     )
+    # A trial, so that a strategy from another package fails here and not in the middle of the run.
+    trial = whole_scope(Board(manifest), manifest.instances)
+    strategy.deal(replace(trial, versions=trial.versions[:3], benchmarks=range(2), rounds=trial.rounds[:2]))
+    return manifest
+
+
+def _check_budget(config: Config, max_cost: float | None) -> None:
+    price = config.fleet.price_per_hour
+    if max_cost is not None and not price:
+        raise UsageError("--max-cost needs to know what an instance costs. Set fleet.price_per_hour.")
+    if max_cost is not None and not max_cost >= (least := cost_of([1] * len(config.fleet.names), price)):
+        raise UsageError(f"--max-cost: the fleet's first minute alone costs {dollars(least)}. Allow more.")
 
 
 def create_run(draft: Manifest, config: Config) -> RunFolder:
@@ -81,6 +114,8 @@ def read_secrets(config: Config) -> dict[str, str]:
     for name in config.env.secret:
         if name not in os.environ:
             raise UsageError(f"env.secret: {name} is not set here. Export it, or remove it from the list.")
-        if len(os.environ[name].strip()) < 4:
+        # Masking a short number would also hit the digits of results.
+        value = os.environ[name].strip()
+        if len(value) < (12 if value.replace(".", "").isdigit() else 4):
             raise UsageError(f"env.secret: {name} is too short to mask in logs. Pass it by env.set instead.")
     return {name: os.environ[name] for name in config.env.secret}

@@ -1,6 +1,7 @@
 """A run's files on the controller. The store is the lasting record; these make it quick to open."""
 
 import fcntl
+import os
 import time
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 from perftui.config.home import private_folder
 from perftui.config.load import validate
 from perftui.config.schema import Config
+from perftui.model.errors import PerftuiError
 from perftui.model.events import Event
 from perftui.model.manifest import Manifest
 from perftui.model.status import RunStatus
@@ -75,6 +77,16 @@ class RunFolder:
     def has_coordinator(self) -> bool:
         with (self.path / "lock").open("ab") as file:
             return not _try_lock(file, fcntl.LOCK_SH)
+
+    def sign_lock(self) -> None:
+        (self.path / "lock").write_text(str(os.getpid()))
+
+    def silent_coordinator(self) -> PerftuiError:
+        process = (self.path / "lock").read_text() or "unknown"
+        return PerftuiError(
+            f"The run's coordinator (process {process}) does not answer. If it is suspended, resume it; "
+            "otherwise end it, and run `perftui attach`."
+        )
 
     def try_lock(self) -> IO[bytes] | None:
         """The right to coordinate. It lasts while the file is open in any process, and no longer."""

@@ -11,8 +11,10 @@ from perftui.fleet.client import open_agent
 from perftui.fleet.connector import Connector
 from perftui.model import events as ev
 from perftui.model.errors import InstanceError
+from perftui.model.status import InstanceState
+from perftui.run.hub import Hub
 from perftui.run.signals import Lost
-from perftui.run.visit import Hub, Visit
+from perftui.run.visit import Visit
 
 _FIRST_ATTEMPTS = 3
 _PARTING_SECONDS = 10.0
@@ -27,8 +29,12 @@ class Link:
         self._visit: Visit | None = None
         self._parting: asyncio.Future[bool] = asyncio.Future()
         """Resolves, with whether to wipe, when the agent is to be sent away."""
-        self._has_agent = bool(hub.state.board.lanes[name].workspace) and not hub.state.wrapped_up
-        """Whether an agent may be running there."""
+        instance = hub.state.instances[name]
+        is_cleared = (
+            hub.state.wrapped_up and not instance.unreached and instance.state is not InstanceState.SLEEPING
+        )
+        self._has_agent = bool(hub.state.board.lanes[name].workspace) and not is_cleared
+        """Whether an agent, or its workspace, may be there."""
         self._wipe = False
         self._cut_at: float | None = None
         self._failures = 0
@@ -38,7 +44,8 @@ class Link:
     def is_idle(self) -> bool:
         return self._task is None or self._task.done()
 
-    def connect(self, wipe: bool) -> None:
+    def connect(self, wipe: bool, accept_key: bool = False) -> None:
+        self._connector.accepts_new_key = accept_key
         previous = self._task
         if previous and not self._parting.done():
             previous.cancel()
@@ -46,19 +53,21 @@ class Link:
         self._task = self._hub.spawn(self._attend(previous, wipe, self._parting))
 
     def release(self, wipe: bool) -> None:
+        if self.is_idle:
+            self._parting = asyncio.Future()
         if self._parting.done():
             return
         self._parting.set_result(wipe)
         if self._task and not self._has_agent:
             self._task.cancel()
         elif self._has_agent and self.is_idle:
+            # It was given up before, so the end of the run does not wait long for it.
             self._task = self._hub.spawn(self._attend(None, False, self._parting))
-        if self._task and self._has_agent:
             asyncio.get_running_loop().call_later(_PARTING_SECONDS, self._give_up_parting, self._task)
 
     def sync(self) -> None:
         if self._visit:
-            self._visit.sync()
+            self._visit.feeder.sync()
 
     def settle(self, tasks: Iterable[str]) -> None:
         """Without a connection there is no need: the agent offers the results again, and is answered then."""
@@ -66,8 +75,8 @@ class Link:
             self._visit.settle(tasks)
 
     def _give_up_parting(self, task: asyncio.Task[None]) -> None:
-        if self._visit is None:
-            task.cancel()
+        if self._visit is None and task.cancel():
+            self._hub.submit(ev.Unreached(self._name))
 
     async def _attend(
         self, previous: asyncio.Task[None] | None, wipe: bool, parting: asyncio.Future[bool]
@@ -78,7 +87,7 @@ class Link:
         self._note("recovering" if wipe else "connecting")
         try:
             async for attempt in tenacity.AsyncRetrying(
-                retry=tenacity.retry_if_exception(lambda error: self._is_worth_retrying(error, parting)),
+                retry=tenacity.retry_if_exception(self._is_worth_retrying),
                 wait=lambda _: min(0.25 * 2 ** min(self._failures, 8), 5.0),
                 reraise=True,
             ):
@@ -87,11 +96,13 @@ class Link:
         except InstanceError as error:
             if not parting.done():
                 self._hub.submit(Lost(self._name, str(error)))
+            elif self._hub.state.board.lanes[self._name].workspace:
+                self._hub.submit(ev.Unreached(self._name))
         finally:
             self._note("")
 
-    def _is_worth_retrying(self, error: BaseException, parting: asyncio.Future[bool]) -> bool:
-        if not isinstance(error, InstanceError) or not error.passing or parting.done():
+    def _is_worth_retrying(self, error: BaseException) -> bool:
+        if not isinstance(error, InstanceError) or not error.passing:
             return False
         self._failures += 1
         if self._cut_at is None:
@@ -126,7 +137,7 @@ class Link:
                     parting.set_result(False)
             try:
                 await self._visit.run(parting)
-                self._has_agent = False
+                self._has_agent = not parting.result()
             finally:
                 self._visit = None
                 self._cut_at = asyncio.get_running_loop().time()

@@ -25,6 +25,8 @@ def all_runs() -> list[RunFolder]:
 
 def find_run(reference: str | None) -> RunFolder:
     """By id, name, unique prefix or store URL; by default, the latest."""
+    if reference is not None and not reference.strip():
+        raise UsageError("RUN is empty. Give a run's id or name; `perftui runs` lists them.")
     if reference and "/" in reference:
         return _from_store(reference)
     runs = all_runs()

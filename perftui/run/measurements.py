@@ -65,6 +65,6 @@ def read_measurements(folder: RunFolder) -> Harvest:
             for event in take_in(state, digest(result, harness)):
                 state.apply(event)
             add(result)
-    order = state.version_numbers
+    order = {version.id: place for place, version in enumerate(state.history)}
     measurements.sort(key=lambda each: (order[each.version], each.series.benchmark, each.round, each.block))
     return Harvest(state, measurements, sum(phase is not None for phase in state.tasks.values()) - found)

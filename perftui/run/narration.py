@@ -5,7 +5,7 @@ import time
 from perftui.model import events as ev
 from perftui.model.status import UploadState
 from perftui.model.text import count, one_line, printable, quantity
-from perftui.model.work import Outcome
+from perftui.model.work import Outcome, Phase
 from perftui.run.state import RunState
 
 
@@ -22,14 +22,19 @@ def _words(event: ev.Event, state: RunState) -> str | None:
     match event:
         case ev.RoundEnded():
             name = one_line(state.board.catalogue.names[event.benchmark])
-            subject = f"{state.versions[event.version].short} {name} round {event.round}"
+            link = " (link)" if event.phase is Phase.LINK else ""
+            subject = f"{state.versions[event.version].short} {name} round {event.round}{link}"
             values = ", ".join(quantity(score.value, one_line(score.unit)) for score in event.scores[:1])
             values += f" and {len(event.scores) - 1} more" * (len(event.scores) > 1)
             return (
                 f"{subject} {_failure(event)}" if event.outcome is not Outcome.OK else f"{subject}: {values}"
             )
+        case ev.BuildEnded(installed=True, outcome=Outcome.FAILED | Outcome.TIMEOUT):
+            short = state.versions[event.version].short
+            return f"builds {short} itself, as installing the shared build {_failure(event)}"
         case ev.BuildEnded(outcome=Outcome.OK):
-            return f"built {state.versions[event.version].short} in {event.seconds:.1f} s"
+            verb = "installed" if event.installed else "built"
+            return f"{verb} {state.versions[event.version].short} in {event.seconds:.1f} s"
         case ev.BuildEnded():
             return f"the build of {state.versions[event.version].short} {_failure(event)}"
         case ev.SetupEnded(outcome=Outcome.OK):
@@ -52,6 +57,18 @@ def _words(event: ev.Event, state: RunState) -> str | None:
             return "started" if event.epoch == 1 else "taken over by a new coordinator"
         case ev.RunEnded():
             return f"{event.status}: {event.reason}" if event.reason else str(event.status)
+        case ev.Shared(from_cache=True):
+            return f"found {count(len(event.artifacts), 'build')} in the cache"
+        case ev.Warned():
+            return f"warning: {event.text}"
+        case ev.InstanceAdded():
+            return "added"
+        case ev.Unreached():
+            return "could not be reached, and may still be at work"
+        case ev.Draining():
+            return "draining"
+        case ev.Extended():
+            return f"extended to {count(len(event.timeline), 'version')} and {count(event.rounds, 'round')}"
         case ev.RunResumed():
             return "resumed"
     return None

@@ -1,5 +1,6 @@
 """From an agent's raw result to what the state machine takes. Runs off the event loop."""
 
+from hashlib import sha256
 from statistics import median
 from typing import Any
 
@@ -13,6 +14,8 @@ from perftui_agent.listing import listed_names
 
 LISTING = "listing"
 """The name in `TaskResult.files` of a build's benchmarks."""
+PLATFORM = "platform"
+"""Likewise, of what a setup found out about the instance."""
 MAX_BENCHMARKS = 100_000
 _TAIL_LINES, _TAIL_CHARACTERS = 12, 1500
 
@@ -25,7 +28,7 @@ def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
         if outcome is Outcome.OK and result.about.kind is TaskKind.MEASURE:
             found = harness.parse(result)
             scores = tuple(Score(s.benchmark, s.metric, s.unit, s.better, median(s.values)) for s in found)
-        elif outcome is Outcome.OK and result.about.kind is TaskKind.BUILD:
+        elif outcome is Outcome.OK and result.about.kind in (TaskKind.BUILD, TaskKind.INSTALL):
             listing = _listing(result, harness)
     except ResultError as error:
         outcome, detail = Outcome.FAILED, str(error)
@@ -42,6 +45,8 @@ def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
         scores=scores,
         listing=listing,
         left_processes=result.left_processes,
+        artifact=result.artifact,
+        platform=sha256(result.files[PLATFORM].encode()).hexdigest()[:16] if PLATFORM in result.files else "",
     )
 
 

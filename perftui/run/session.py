@@ -14,15 +14,13 @@ from perftui.model.commands import Command, Reply
 from perftui.model.errors import PerftuiError
 from perftui.model.status import RunStatus
 from perftui.run import control
-from perftui.run.background import hand_over
+from perftui.run.background import hand_over, rehearse
 from perftui.run.coordinator import Coordinator, Hosting, Listener
 from perftui.run.failure import explain_failure
 from perftui.run.folder import RunFolder
 from perftui.run.logbook import recent_output
 from perftui.run.signals import Interrupted
 from perftui.run.state import RunState
-
-_COMMAND_SECONDS = 60.0
 
 
 class Role(StrEnum):
@@ -44,7 +42,13 @@ class Leaving(StrEnum):
 
 class Session:
     def __init__(
-        self, folder: RunFolder, hosting: Hosting, *, read_only: bool = False, lock: IO[bytes] | None = None
+        self,
+        folder: RunFolder,
+        hosting: Hosting,
+        *,
+        read_only: bool = False,
+        lock: IO[bytes] | None = None,
+        opening: Command | None = None,
     ) -> None:
         self.folder = folder
         self.hosting = hosting
@@ -61,8 +65,8 @@ class Session:
         self._task: asyncio.Task[None] | None = None
         self._told = 0
         """How many journalled events the listeners have had."""
-        self._wanted = lock is not None
-        """Whether a coordinator is needed even though the run is over."""
+        self._opening = opening
+        """A command that waits for a coordinator to be started for it."""
         self._changed = asyncio.Event()
 
     @property
@@ -86,18 +90,14 @@ class Session:
     async def command(self, command: Command) -> Reply:
         if self.read_only:
             return Reply(False, "This view is read-only. Attach without --read-only to steer the run.")
-        self._wanted = True
         try:
-            async with asyncio.timeout(_COMMAND_SECONDS):
-                while not self.failure:
-                    if reply := await self._try_command(command):
-                        return reply
-                    await asyncio.sleep(0.05)
-            return Reply(False, str(self.failure))
-        except TimeoutError:
-            return Reply(False, "The run's coordinator does not answer. End its process, then attach again.")
-        finally:
-            self._wanted = False
+            while not self.failure:
+                if reply := await self._try_command(command):
+                    return reply
+                await asyncio.sleep(0.05)
+        except PerftuiError as error:
+            return Reply(False, str(error))
+        return Reply(False, str(self.failure))
 
     def interrupt(self) -> bool:
         """Stop the work of a run that this session hosts, so that `attach` can finish it later."""
@@ -114,14 +114,21 @@ class Session:
             self._unlock()
             return []
         lock, self._lock = self._lock or self.folder.try_lock(), None
-        return await hand_over(self.folder, lock, was_connected, options) if lock else []
+        return await hand_over(self.folder, lock, was_connected, options, self._opening) if lock else []
 
     async def _try_command(self, command: Command) -> Reply | None:
         if self._coordinator:
             return self._coordinator.submit(command)
         if self.role is Role.GUEST:
             with contextlib.suppress(control.CoordinatorGoneError):
-                return await control.send(self.folder.socket, command)
+                return await control.send(self.folder, command)
+        elif self.role is Role.ALONE and not self._opening and (lock := self.folder.try_lock()):
+            if (reply := rehearse(self.folder, command)).accepted:
+                self._lock, self._opening = lock, command
+                self._set_role(Role.JOINING)
+            else:
+                lock.close()
+            return reply
         return None
 
     async def _stop_following(self) -> None:
@@ -144,10 +151,11 @@ class Session:
                     continue
                 if self.role is not Role.ALONE and not self._lock:
                     await self._be_alone()
-                if self._should_host(self.state) and (lock := self._lock or self.folder.try_lock()):
-                    self._lock = lock
+                if not self._lock and self._should_host(self.state):
+                    self._lock = self.folder.try_lock()
+                if self._lock:
                     await self._be_host()
-                await asyncio.sleep(0.1 if self._wanted else 0.5)
+                await asyncio.sleep(0.2)
         except Exception as error:
             self.failure = explain_failure(error, self.folder)
             self._unlock()
@@ -156,14 +164,13 @@ class Session:
     def _should_host(self, state: RunState) -> bool:
         # A viewer that watched the run being interrupted must not undo that.
         resumes = state.ending is not None and state.ending.interrupted and self.role is Role.JOINING
-        return not self.read_only and (self._wanted or resumes or not state.wrapped_up)
+        return not self.read_only and (resumes or not state.wrapped_up)
 
     async def _be_alone(self) -> None:
         events = await asyncio.to_thread(self.folder.events)
         output = recent_output(self.folder, self.state.instances)
         state = await asyncio.to_thread(RunState, self.folder.manifest, [*events, *output])
         if self._should_host(state):
-            self._wanted = self._wanted or state.wrapped_up
             self._adopt(state, events, Role.JOINING)
             return
         if state.status is RunStatus.RUNNING:
@@ -173,7 +180,7 @@ class Session:
     async def _be_guest(self) -> None:
         joined = False
         with contextlib.suppress(control.CoordinatorGoneError):
-            async for events in control.watch(self.folder.socket):
+            async for events in control.watch(self.folder):
                 if joined:
                     for event in events:
                         self.state.apply(event)
@@ -186,11 +193,13 @@ class Session:
         await asyncio.sleep(0.05)
 
     async def _be_host(self) -> None:
-        coordinator = await asyncio.to_thread(Coordinator, self.folder, self.hosting)
+        self.folder.sign_lock()
+        coordinator = await asyncio.to_thread(Coordinator, self.folder, self.hosting, self._opening)
         try:
             self._adopt(coordinator.state, ev.decode_events(coordinator.journal.read()), Role.JOINING)
             coordinator.listeners.append(self._tell)
             await coordinator.start()
+            self._opening = None
             async with control.serving(coordinator, self.folder.socket):
                 self._coordinator = coordinator
                 self._set_role(Role.HOST)

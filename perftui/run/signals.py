@@ -5,7 +5,18 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from perftui.model.commands import Command, Reply
-from perftui.model.events import AgentMet, Backlog, Event, Noted, Pulse
+from perftui.model.events import (
+    AgentMet,
+    ArtifactLost,
+    Backlog,
+    Event,
+    Noted,
+    Pulse,
+    Shared,
+    Transferred,
+    Unreached,
+    Warned,
+)
 from perftui.model.results import Score
 from perftui.model.work import Outcome, Subject
 
@@ -23,12 +34,18 @@ class Delivery(Struct, frozen=True):
     scores: tuple[Score, ...] = ()
     listing: tuple[str, ...] = ()
     left_processes: bool = False
+    artifact: str = ""
+    platform: str = ""
+    cached: dict[int, str] = {}
+    """With a setup: the artifacts that earlier runs left for its platform."""
 
 
 class Started(Struct, frozen=True):
     epoch: int
     strays: tuple[Delivery, ...] = ()
     """Results that were stored or spooled, and may be missing from the journal."""
+    command: Command | None = None
+    """What the coordinator was started for. It is obeyed before any instance is given work."""
 
 
 class Delivered(Struct, frozen=True):
@@ -46,7 +63,13 @@ class Interrupted(Struct, frozen=True):
     reason: str = "interrupted"
 
 
-Stimulus = Started | AgentMet | Pulse | Noted | Backlog | Delivered | Lost | Interrupted | Command
+class Tick(Struct, frozen=True):
+    """Time has passed."""
+
+
+Observation = Noted | Backlog | Transferred | Shared | ArtifactLost | Warned | Unreached
+"""What the coordinator states as a fact."""
+Stimulus = Started | AgentMet | Pulse | Observation | Delivered | Lost | Interrupted | Tick | Command
 
 
 class Connect(Struct, frozen=True):

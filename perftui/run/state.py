@@ -3,14 +3,18 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perftui.model import events as ev
 from perftui.model.manifest import Manifest
+from perftui.model.money import cost_of
 from perftui.model.results import Better
 from perftui.model.status import InstanceState, RunStatus, UploadState
+from perftui.model.version import Version
 from perftui.model.work import Outcome, Phase, Subject
 from perftui.planning.board import Board
+from perftui.planning.estimates import seconds_left
+from perftui.run.accounts import Accounts
 
 LOG_LINES = 2000
 
@@ -34,6 +38,7 @@ class Instance:
     """When the agent entered this state, by its own clock."""
     released: bool = False
     excluded: bool = False
+    unreached: bool = False
     facts: dict[str, str] = field(default_factory=dict)
     stored_objects: int = 0
     stored_bytes: int = 0
@@ -59,11 +64,16 @@ class RunState:
         self.manifest = manifest
         self.versions = list(manifest.versions)
         self.version_numbers = {version.id: number for number, version in enumerate(self.versions)}
-        self.board = Board(len(self.versions), manifest.instances)
+        self.board = Board(manifest)
+        self.accounts = Accounts(manifest.instances)
         self.instances = {name: Instance(name, manifest.created) for name in manifest.instances}
         self.status = RunStatus.RUNNING
         self.ending: ev.RunEnded | None = None
         self.wrapped_up = False
+        self.has_limits = True
+        """Those of time and cost end when the operator goes on past them."""
+        self.added_hosts: dict[str, dict[str, Any] | None] = {}
+        self.warnings: list[str] = []
         self.epoch = 0
         self.updated = manifest.created
         self.uploads: dict[str, ev.UploadChanged] = {}
@@ -75,11 +85,22 @@ class RunState:
             self.apply(event)
 
     def seconds_left(self) -> float | None:
-        """Until the busiest instance is through; None until a round has been timed."""
-        costs = self.board.costs
-        if not costs.any_round.count:
-            return None
-        return max(costs.left_on(lane) for lane in self.board.lanes.values())
+        """None until a round has been timed."""
+        return seconds_left(self.board)
+
+    def cost(self, now: float) -> float:
+        return cost_of(self.accounts.billed_periods(now), self.manifest.price_per_hour)
+
+    @property
+    def range(self) -> str:
+        if len(self.versions) == len(self.manifest.versions):
+            return self.manifest.range
+        return "..".join(self.versions[self.board.timeline[end]].short for end in (0, -1))
+
+    @property
+    def history(self) -> list[Version]:
+        """Oldest first. `versions` are in the order in which they joined the run."""
+        return [self.versions[number] for number in self.board.timeline]
 
     def apply(self, event: ev.Event) -> None:
         self.updated = max(self.updated, event.time)
@@ -87,6 +108,7 @@ class RunState:
             self._observe(self.instances[event.instance], event)
             return
         self.board.apply(event)
+        self.accounts.apply(event)
         match event:
             case ev.RoundEnded(outcome=Outcome.OK):
                 self.tasks[event.task] = event.phase
@@ -101,11 +123,26 @@ class RunState:
                 self._change(self.instances[event.instance], event)
             case ev.AgentMet():
                 self.instances[event.instance].facts = event.facts
+                self.instances[event.instance].unreached = False
+            case ev.Unreached():
+                self.instances[event.instance].unreached = True
             case ev.CoordinatorStarted():
                 self.epoch = event.epoch
             case ev.RunEnded():
-                self.status, self.ending = event.status, event
+                self.status, self.ending, self.wrapped_up = event.status, event, False
+            case ev.InstanceAdded():
+                self.instances[event.instance] = Instance(event.instance, event.time)
+                self.added_hosts[event.instance] = event.host
+            case ev.Extended():
+                self.version_numbers |= {
+                    each.id: n for n, each in enumerate(event.versions, len(self.versions))
+                }
+                self.versions += event.versions
+                self.has_limits = False
+            case ev.Warned():
+                self.warnings.append(event.text)
             case ev.RunResumed():
+                self.has_limits &= not (self.ending and self.ending.at_limit)
                 self.status, self.ending, self.wrapped_up = RunStatus.RUNNING, None, False
             case ev.WrappedUp():
                 self.wrapped_up = True

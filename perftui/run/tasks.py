@@ -1,5 +1,7 @@
 """Writing out the tasks of a queue, as commands and files for an agent that knows no harness."""
 
+import glob
+import hashlib
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,13 +15,14 @@ from perftui.harnesses.base import OUTPUT, PROBES, Harness, Site, Step, shell
 from perftui.model.errors import UsageError
 from perftui.model.work import Subject, TaskKind
 from perftui.planning.queue import Item
-from perftui.run.parsing import LISTING
+from perftui.run.parsing import LISTING, PLATFORM
+from perftui.run.scripts import scripts_named_in
 from perftui.run.state import RunState
 from perftui.store.blobs import BlobCache, file_member
 from perftui.versions.sources import SourcePacker
 from perftui_agent.stubs import agent_pb2 as pb
 
-_MAX_SCRIPT_BYTES = 64 * 2**20
+_SYSTEM = "uname -sm; grep -E '^(ID|VERSION_ID)=' /etc/os-release || sw_vers; getconf GNU_LIBC_VERSION"
 
 
 class TaskWriter:
@@ -28,30 +31,53 @@ class TaskWriter:
         self._config = config
         self._harness = harness
         self._blobs = blobs
+        self._config_folder = Path(state.manifest.config_folder)
         self._sources = SourcePacker(config.project.repo, state.versions, blobs)
 
     def write(self, items: Iterable[Item], agent: pb.Introduction) -> list[pb.Task]:
         """Blocks while it packs sources."""
-        writers = {TaskKind.SETUP: self._setup, TaskKind.BUILD: self._build, TaskKind.MEASURE: self._measure}
+        writers = {
+            TaskKind.SETUP: self._setup,
+            TaskKind.BUILD: self._build,
+            TaskKind.INSTALL: self._build,
+            TaskKind.MEASURE: self._measure,
+            TaskKind.EVICT: self._evict,
+        }
         return [writers[item.kind](item, agent) for item in items]
+
+    def artifact_file(self, version: int, agent: pb.Introduction) -> str:
+        return f"{self._site(version, agent).home}/artifact.tar.gz"
+
+    def build_key(self, version: int, platform: str) -> str:
+        """Equal for builds that would give the same artifact, also in other runs."""
+        config, anywhere = self._config, pb.Introduction(workspace="/work", cache="/cache", python="python")
+        site = self._site(version, anywhere)
+        recipe = (self._harness.build(site), self._artifact_patterns(), site.checkout, site.version.describe)
+        inputs = (site.version.id, self._probes, self._hook_scripts, self._setup_scripts)
+        context = (platform, config.fleet.setup, config.env.set, config.env.secret)
+        return hashlib.sha256(msgspec.json.encode((recipe, inputs, context), order="sorted")).hexdigest()
 
     def _setup(self, item: Item, agent: pb.Introduction) -> pb.Task:
         """Runs in the newest version's checkout, with the scripts that it names from beside the config."""
-        newest = len(self._state.versions) - 1
+        newest = self._state.board.timeline[-1]
         site = self._site(newest, agent, home=f"{agent.workspace}/setup")
         task = self._task(item, Subject(TaskKind.SETUP), {})
         task.keep_processes = True
-        task.clear.append(site.home)
-        self._add_sources(task, newest, site)
-        task.inputs.add(digest=self._setup_scripts, folder=site.checkout)
-        _add_steps(task, site, [shell("setup", self._config.fleet.setup or "")], self._config.build.timeout)
+        if command := self._config.fleet.setup:
+            task.clear.append(site.home)
+            self._add_sources(task, newest, site)
+            task.inputs.add(digest=self._setup_scripts, folder=site.checkout)
+            _add_steps(task, site, [shell("setup", command)], self._config.build.timeout)
+        if self._state.manifest.shares_builds:
+            task.collect[PLATFORM] = file = f"{agent.workspace}/platform"
+            toolchain = self._config.build.toolchain or self._harness.toolchain(site)
+            argv = ("/bin/sh", "-c", f'exec > "$1" 2>&1; {_SYSTEM}; (eval "$2"); true', "sh", file, toolchain)
+            _add_steps(task, site, [Step("platform", argv, cwd=agent.workspace)], self._config.build.timeout)
         return task
 
     def _build(self, item: Item, agent: pb.Introduction) -> pb.Task:
         site, harness = self._site(item.version, agent), self._harness
-        task = self._task(
-            item, Subject(TaskKind.BUILD, site.version.id), {"PERFTUI_VERSION": site.version.id}
-        )
+        task = self._task(item, Subject(item.kind, site.version.id), {"PERFTUI_VERSION": site.version.id})
         task.clear.append(site.home)
         task.collect[LISTING] = site.listing
         if harness.probes:
@@ -59,9 +85,25 @@ class TaskWriter:
         # First, so that a commit's own copy of a script replaces it.
         task.inputs.add(digest=self._hook_scripts, folder=site.checkout)
         self._add_sources(task, item.version, site)
-        steps = [*harness.build(site), *harness.install(site), *harness.list_benchmarks(site)]
+        if item.artifact:
+            task.inputs.add(digest=item.artifact, folder=site.home, transient=True)
+        if item.exports:
+            file = self.artifact_file(item.version, agent)
+            task.export.CopyFrom(pb.Export(folder=site.home, patterns=self._artifact_patterns(), file=file))
+        making = [] if item.artifact else harness.build(site)
+        steps = [*making, *harness.install(site), *harness.list_benchmarks(site)]
         _add_steps(task, site, steps, self._config.build.timeout)
         return task
+
+    def _evict(self, item: Item, agent: pb.Introduction) -> pb.Task:
+        site = self._site(item.version, agent)
+        task = self._task(item, Subject(TaskKind.EVICT, site.version.id), {})
+        task.clear.append(site.home)
+        return task
+
+    def _artifact_patterns(self) -> list[str]:
+        checkout = glob.escape(f"src/{self._state.manifest.subfolder}".rstrip("/"))
+        return [*self._harness.artifacts, *(f"{checkout}/{each}" for each in self._config.build.artifacts)]
 
     def _measure(self, item: Item, agent: pb.Introduction) -> pb.Task:
         assert item.block is not None
@@ -90,6 +132,8 @@ class TaskWriter:
             title=str(about),
             about=msgspec.json.encode(about).decode(),
             needs=item.needs,
+            unless=item.unless,
+            only_alone=item.only_alone,
             env={**self._config.env.set, **env},
         )
 
@@ -123,33 +167,12 @@ class TaskWriter:
 
     @cached_property
     def _setup_scripts(self) -> str:
-        return self._scripts_in(self._config.fleet.setup)
+        return self._blobs.add_archive(scripts_named_in(self._config_folder, self._config.fleet.setup))
 
     @cached_property
     def _hook_scripts(self) -> str:
-        return self._scripts_in(self._config.measure.before, self._config.measure.after)
-
-    def _scripts_in(self, *commands: str | None) -> str:
-        """An archive of the files beside the config that these commands name."""
-        folder = Path(self._state.manifest.config_folder)
-        words = {Path(word.rstrip(";")) for command in commands for word in _words(command or "")}
-        inner = sorted(word for word in words if not word.is_absolute() and ".." not in word.parts)
-        found = (word for word in inner if _is_script(folder / word))
-        return self._blobs.add_archive(file_member(folder / word, word.as_posix()) for word in found)
-
-
-def _words(command: str) -> list[str]:
-    try:
-        return shlex.split(command)
-    except ValueError:
-        return command.split()
-
-
-def _is_script(path: Path) -> bool:
-    try:
-        return path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES
-    except OSError:
-        return False
+        hooks = (self._config.measure.before, self._config.measure.after)
+        return self._blobs.add_archive(scripts_named_in(self._config_folder, *hooks))
 
 
 def _add_steps(

@@ -27,9 +27,9 @@ def write_durably(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, durably: bool = True) -> None:
     with draft_in(path.parent) as draft:
-        write_durably(draft, data)
+        (write_durably if durably else Path.write_bytes)(draft, data)
         draft.replace(path)
 
 

@@ -26,5 +26,5 @@ class Watch:
         return not self.session.read_only and self.state.status is not RunStatus.FINISHED
 
     def select_next(self, step: int) -> None:
-        names = self.state.manifest.instances
+        names = list(self.state.instances)
         self.selected = names[(names.index(self.selected) + step) % len(names)]

@@ -1,6 +1,7 @@
 """Choosing the versions of a run."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice, takewhile
 
@@ -31,6 +32,27 @@ def select_versions(repository: pygit2.Repository, settings: Versions) -> list[V
     if stepped[-1].id != commits[-1].id:
         stepped.append(commits[-1])
     return [_version(repository, commit) for commit in stepped]
+
+
+def merge_histories(
+    repository: pygit2.Repository, known: Sequence[Version], more: Sequence[Version]
+) -> list[Version]:
+    """Both are oldest first, and must lie on one line of descent."""
+    merged: list[Version] = []
+    left, right = deque(known), deque(more)
+    while left and right:
+        if left[0].id == right[0].id:
+            right.popleft()
+        elif left[0].id in repository and repository.descendant_of(right[0].id, left[0].id):
+            merged.append(left.popleft())
+        elif left[0].id in repository and repository.descendant_of(left[0].id, right[0].id):
+            merged.append(right.popleft())
+        else:
+            raise UsageError(
+                f"--range: neither {right[0].short} nor the run's {left[0].short} descends from the other. "
+                "Give a range on the run's branch, or start a new run."
+            )
+    return [*merged, *left, *right]
 
 
 def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit2.Commit]:

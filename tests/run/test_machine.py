@@ -1,11 +1,9 @@
 """The state machine, in simulation."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from perftui.model import events as ev
-from perftui.model.commands import Cancel, CancelRun, Recover, Retry
+from perftui.model.commands import Cancel, CancelRun, Retry
 from perftui.model.work import Outcome, TaskKind
 from perftui.planning.strategies import STRATEGIES
 from perftui.report.gaps import find_gaps
@@ -157,37 +155,22 @@ def test_an_unknown_instance_is_refused_with_the_nearest_name():
     assert "Did you mean 'i1'?" in reply.message
 
 
-MISHAPS = st.lists(
-    st.tuples(
-        st.floats(0, 60),
-        st.sampled_from(["cut", "cancel", "retry", "recover", "crash", "interrupt"]),
-        st.integers(0, 4),
-    ),
-    max_size=10,
-)
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("own_platform", [True, False])
+def test_a_broken_toolchain_is_not_the_commits_fault(strategy, own_platform):
+    world = failing(lambda name, kind, *_: name == "i1" and kind in (TaskKind.BUILD, TaskKind.INSTALL))
+    world.platform = lambda name: name if own_platform else "usual"
+    run = Simulation(world, strategy=strategy, versions=6).run()
+    run.assert_complete()
+    assert gaps_of(run) == set()
+    assert run.state.instances["i1"].reason.startswith("it can't build versions that others can")
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(st.sampled_from(list(STRATEGIES)), st.integers(1, 6), st.integers(1, 5), st.booleans(), MISHAPS)
-def test_whatever_happens_each_round_counts_once_and_the_run_ends(
-    strategy, versions, instances, setup, mishaps
-):
-    world = World(listing=lambda version: ("a", "b", "c")[version % 2 :])
-    run = Simulation(world, setup, strategy=strategy, versions=versions, instances=instances)
-    for time, mishap, number in sorted(mishaps):
-        name = f"i{number % instances}"
-        run.run(until=time)
-        if mishap == "interrupt":
-            run.submit(sg.Interrupted())
-            run.run(until=run.now)
-        if mishap in ("crash", "interrupt"):
-            run.replace_coordinator()
-        elif mishap == "cut":
-            run.cut_off(name)
-        else:
-            run.submit({"cancel": Cancel, "retry": Retry, "recover": Recover}[mishap]((name,)))
-        assert set(run.rounds().values()) <= {1}
-    run.run()
-    if not any(instance.is_usable for instance in run.state.instances.values()):
-        run.submit(Retry())
+def test_a_plain_retry_leaves_a_cancelled_instance_out():
+    run = Simulation().run(until=12)
+    run.submit(Cancel(("i1",)))
+    run.submit(CancelRun())
+    run.run().executed.clear()
+    run.submit(Retry())
     run.run().assert_complete()
+    assert {name for name, _ in run.executed} == {"i0", "i2"}

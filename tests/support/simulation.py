@@ -12,12 +12,32 @@ from perftui.model.status import RunStatus
 from perftui.model.version import Version
 from perftui.model.work import Outcome, Subject, TaskKind
 from perftui.planning.queue import queue_of
+from perftui.planning.strategies import load_strategy
 from perftui.run import signals as sg
 from perftui.run.machine import Machine
 from perftui.run.state import RunState
 
+_TICK = 0.25
+_STUCK = 2000
+"""Simulated seconds in which no task ends."""
 
-def make_manifest(versions=4, instances=3, strategy="rmit", rounds=2, seed=1, **more):
+
+def make_version(number):
+    return Version(f"{number:07x}".ljust(40, "f"))
+
+
+def make_manifest(
+    versions=4,
+    instances=3,
+    strategy="rmit",
+    rounds=2,
+    seed=1,
+    shares=True,
+    window=20,
+    has_setup=False,
+    **more,
+):
+    is_dynamic = load_strategy(strategy).dynamic
     return Manifest(
         format=FORMAT,
         id="simulated",
@@ -26,13 +46,16 @@ def make_manifest(versions=4, instances=3, strategy="rmit", rounds=2, seed=1, **
         release="",
         project="simulated",
         range="",
-        versions=tuple(Version(f"{number:07x}".ljust(40, "f")) for number in range(versions)),
+        versions=tuple(map(make_version, range(versions) if isinstance(versions, int) else versions)),
         instances=tuple(f"i{number}" for number in range(instances)),
         strategy=strategy,
         rounds=rounds,
         seed=seed,
         config={},
         config_folder="",
+        has_setup=has_setup or (is_dynamic and shares),
+        shares_builds=is_dynamic and shares,
+        window=window if is_dynamic else 0,
         **more,
     )
 
@@ -51,7 +74,7 @@ class World:
         return Outcome.OK
 
     def seconds(self, instance, kind, version, benchmark):
-        return 5.0 if kind is TaskKind.BUILD else 1.0
+        return {TaskKind.BUILD: 5.0, TaskKind.MEASURE: 1.0}.get(kind, 0.02)
 
     def value(self, instance, version, benchmark, now):
         return 1.0
@@ -59,31 +82,37 @@ class World:
     def is_reachable(self, instance):
         return True
 
+    def platform(self, instance):
+        return "usual"
+
 
 @dataclass
 class Agent:
     workspace: str = ""
     connected: bool = False
     queue: deque = field(default_factory=deque)
-    running: str | None = None
+    running: tuple | None = None
     outcomes: dict = field(default_factory=dict)
     unreported: list = field(default_factory=list)
+    on_disk: set = field(default_factory=set)
+    most_on_disk: int = 0
 
 
 class Simulation:
-    def __init__(self, world=None, has_setup=False, **plan):
+    def __init__(self, world=None, latency=0.0, **plan):
         self.world = world or World()
         self.state = RunState(make_manifest(**plan))
         self.agents = {name: Agent() for name in self.state.instances}
         self.now = 0.0
         self.journal = []
-        self.instructions = []
         self.executed = []
         """(instance, subject) of every task that an agent finished."""
-        self._has_setup = has_setup
+        self._latency = latency
         self._machine = Machine(self.state)
         self._agenda = []
         self._numbers = itertools.count()
+        self._is_ticking = False
+        self._last_progress = 0.0
         self.submit(sg.Started(1))
 
     def at(self, time, action, *arguments):
@@ -98,14 +127,17 @@ class Simulation:
     def submit(self, stimulus):
         events, instructions, reply = self._machine.handle(stimulus, self.now)
         self.journal += filter(ev.is_journalled, events)
-        self.instructions += instructions
         for instruction in instructions:
-            self.at(self.now, self._carry_out, instruction)
+            self.at(self.now + self._latency, self._carry_out, instruction)
+        if self.state.status is RunStatus.RUNNING and not self._is_ticking:
+            self._is_ticking = True
+            self.at(self.now + _TICK, self._tick)
         return reply
 
     def cut_off(self, name):
         """The agent goes on alone, and reports when it is next connected."""
-        self.agents[name].connected = False
+        self.agents.setdefault(name, Agent()).connected = False
+        self._work(name)
         self.submit(sg.Lost(name, "cut off"))
 
     def replace_coordinator(self):
@@ -117,27 +149,40 @@ class Simulation:
             agent.connected = False
         self.submit(sg.Started(self.state.epoch + 1))
 
+    def tasks(self, kind):
+        """(instance, version) of each finished task of a kind."""
+        numbers = self.state.version_numbers
+        return [(name, numbers[about.version]) for name, about in self.executed if about.kind is kind]
+
+    def measurements(self):
+        return [
+            each for each in self.journal if isinstance(each, ev.RoundEnded) and each.outcome is Outcome.OK
+        ]
+
     def rounds(self):
         """How often each (version, benchmark, round) counts."""
         names = self.state.board.catalogue.names
-        ended = (event for event in self.journal if isinstance(event, ev.RoundEnded))
-        counted = (each for each in ended if each.outcome is Outcome.OK and each.phase == "plan")
+        counted = (each for each in self.measurements() if each.phase == "plan")
         return Counter((each.version, names[each.benchmark], each.round) for each in counted)
 
     def expected_rounds(self):
-        rounds = range(1, self.state.manifest.rounds + 1)
-        versions = range(len(self.state.versions))
+        rounds, versions = range(1, self.state.board.rounds + 1), self.state.board.timeline
         return Counter((v, name, r) for v in versions for name in self.world.listing(v) for r in rounds)
 
     def assert_complete(self):
         assert self.state.status is RunStatus.FINISHED
         assert self.rounds() == self.expected_rounds()
 
+    def _tick(self):
+        assert self.now - self._last_progress < _STUCK, "the run is stuck"
+        self._is_ticking = False
+        self.submit(sg.Tick())
+
     def _carry_out(self, instruction):
         if isinstance(instruction, sg.WrapUp):
             return
         name = instruction.instance
-        agent = self.agents[name]
+        agent, lane = self.agents.setdefault(name, Agent()), self.state.board.lanes[name]
         match instruction:
             case sg.Connect() if not self.world.is_reachable(name):
                 self.submit(sg.Lost(name, "unreachable"))
@@ -149,7 +194,9 @@ class Simulation:
                 self.submit(ev.AgentMet(name, agent.workspace, self.now))
                 self._report(name)
             case sg.Sync() if agent.connected:
-                agent.queue = deque(queue_of(self.state.board.lanes[name], self._has_setup))
+                agent.queue = deque(queue_of(self.state.board, lane))
+                for version, digest in list(lane.uncollected.items()):
+                    self.submit(ev.Shared(lane.platform, {version: digest}))
                 self._work(name)
             case sg.Release() if agent.connected:
                 agent.queue, agent.running, agent.connected = deque(), None, False
@@ -157,19 +204,28 @@ class Simulation:
                     self._wipe(agent)
 
     def _wipe(self, agent):
-        agent.workspace, agent.queue, agent.running, agent.outcomes = "", deque(), None, {}
+        agent.workspace, agent.queue, agent.running, agent.outcomes, agent.on_disk = (
+            "",
+            deque(),
+            None,
+            {},
+            set(),
+        )
 
     def _work(self, name):
         agent = self.agents[name]
         while agent.queue and agent.running is None:
             item = agent.queue[0]
-            if any(need not in agent.outcomes for need in item.needs):
+            is_held_back = item.only_alone if agent.connected else False
+            if item.id not in agent.outcomes and (
+                is_held_back or not agent.outcomes.keys() >= set(item.needs)
+            ):
                 return
             agent.queue.popleft()
             benchmark = self.state.board.catalogue.names[item.block.benchmark] if item.block else ""
             is_absent = item.block and benchmark not in self.world.listing(item.version)
-            lacks_need = any(agent.outcomes[need] is not Outcome.OK for need in item.needs)
-            if not (item.id in agent.outcomes or is_absent or lacks_need):
+            lacks_need = any(agent.outcomes.get(need) is not Outcome.OK for need in item.needs)
+            if not (item.id in agent.outcomes or item.unless in agent.outcomes or is_absent or lacks_need):
                 agent.running = ticket = (item.id, next(self._numbers))
                 seconds = self.world.seconds(name, item.kind, item.version, benchmark)
                 self.at(self.now + seconds, self._finish, name, item, benchmark, seconds, ticket)
@@ -178,23 +234,39 @@ class Simulation:
         agent, world, block = self.agents[name], self.world, item.block
         if agent.running != ticket:
             return
-        agent.running = None
-        outcome = agent.outcomes[item.id] = world.outcome(name, item.kind, item.version, benchmark)
+        agent.running, self._last_progress = None, self.now
+        outcome = (
+            Outcome.OK
+            if item.kind is TaskKind.EVICT
+            else world.outcome(name, item.kind, item.version, benchmark)
+        )
+        agent.outcomes[item.id] = outcome
         about, found = Subject(item.kind, self.state.versions[item.version].id), {}
         if block:
+            assert item.version in agent.on_disk, "measured a version that is not there"
             about = Subject(
                 item.kind, about.version, benchmark, block.round, block.id, block.phase(item.version)
             )
             value = world.value(name, item.version, benchmark, self.now)
             found["scores"] = (Score(benchmark, "time", "s", Better.LOWER, value),)
-        elif item.kind is TaskKind.BUILD:
+        elif item.kind is TaskKind.SETUP:
+            found["platform"] = world.platform(name) * self.state.manifest.shares_builds
+        elif item.kind is TaskKind.EVICT:
+            agent.on_disk.remove(item.version)
+        elif outcome is Outcome.OK:
+            assert item.artifact in ("", f"{world.platform(name)} {item.version}"), (
+                "installed a wrong artifact"
+            )
             found["listing"] = tuple(world.listing(item.version))
+            found["artifact"] = f"{world.platform(name)} {item.version}" * item.exports
+            agent.on_disk.add(item.version)
+            agent.most_on_disk = max(agent.most_on_disk, len(agent.on_disk))
         self.executed.append((name, about))
         agent.unreported.append(
             sg.Delivery(name, item.id, about, outcome, self.now - seconds, seconds, **found)
         )
         self._work(name)
-        self._report(name)
+        self.at(self.now + self._latency, self._report, name)
 
     def _report(self, name):
         agent = self.agents[name]

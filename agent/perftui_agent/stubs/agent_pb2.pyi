@@ -73,19 +73,31 @@ class Step(_message.Message):
     def __init__(self, name: _Optional[str] = ..., argv: _Optional[_Iterable[str]] = ..., cwd: _Optional[str] = ..., env: _Optional[_Mapping[str, str]] = ..., timeout: _Optional[float] = ..., stdout: _Optional[str] = ..., always: bool = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("digest", "folder", "remove", "once")
+    __slots__ = ("digest", "folder", "remove", "once", "transient")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     FOLDER_FIELD_NUMBER: _ClassVar[int]
     REMOVE_FIELD_NUMBER: _ClassVar[int]
     ONCE_FIELD_NUMBER: _ClassVar[int]
+    TRANSIENT_FIELD_NUMBER: _ClassVar[int]
     digest: str
     folder: str
     remove: _containers.RepeatedScalarFieldContainer[str]
     once: bool
-    def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ..., once: bool = ...) -> None: ...
+    transient: bool
+    def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ..., once: bool = ..., transient: bool = ...) -> None: ...
+
+class Export(_message.Message):
+    __slots__ = ("folder", "patterns", "file")
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    folder: str
+    patterns: _containers.RepeatedScalarFieldContainer[str]
+    file: str
+    def __init__(self, folder: _Optional[str] = ..., patterns: _Optional[_Iterable[str]] = ..., file: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes")
+    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes", "export", "unless", "only_alone")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -113,6 +125,9 @@ class Task(_message.Message):
     COLLECT_FIELD_NUMBER: _ClassVar[int]
     TIMED_FIELD_NUMBER: _ClassVar[int]
     KEEP_PROCESSES_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FIELD_NUMBER: _ClassVar[int]
+    UNLESS_FIELD_NUMBER: _ClassVar[int]
+    ONLY_ALONE_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     about: str
@@ -126,15 +141,20 @@ class Task(_message.Message):
     collect: _containers.ScalarMap[str, str]
     timed: bool
     keep_processes: bool
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ...) -> None: ...
+    export: Export
+    unless: str
+    only_alone: bool
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ..., export: _Optional[_Union[Export, _Mapping]] = ..., unless: _Optional[str] = ..., only_alone: bool = ...) -> None: ...
 
 class Queue(_message.Message):
-    __slots__ = ("order", "tasks")
+    __slots__ = ("order", "tasks", "seconds_allowed")
     ORDER_FIELD_NUMBER: _ClassVar[int]
     TASKS_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_ALLOWED_FIELD_NUMBER: _ClassVar[int]
     order: _containers.RepeatedScalarFieldContainer[str]
     tasks: _containers.RepeatedCompositeFieldContainer[Task]
-    def __init__(self, order: _Optional[_Iterable[str]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ...) -> None: ...
+    seconds_allowed: float
+    def __init__(self, order: _Optional[_Iterable[str]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., seconds_allowed: _Optional[float] = ...) -> None: ...
 
 class Digests(_message.Message):
     __slots__ = ("digests",)
@@ -143,14 +163,30 @@ class Digests(_message.Message):
     def __init__(self, digests: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ("digest", "data", "last")
+    __slots__ = ("digest", "data", "last", "transient", "seconds")
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
+    TRANSIENT_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
     digest: str
     data: bytes
     last: bool
-    def __init__(self, digest: _Optional[str] = ..., data: _Optional[bytes] = ..., last: bool = ...) -> None: ...
+    transient: bool
+    seconds: float
+    def __init__(self, digest: _Optional[str] = ..., data: _Optional[bytes] = ..., last: bool = ..., transient: bool = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class Path(_message.Message):
+    __slots__ = ("path",)
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    def __init__(self, path: _Optional[str] = ...) -> None: ...
+
+class Transfer(_message.Message):
+    __slots__ = ("seconds",)
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    seconds: float
+    def __init__(self, seconds: _Optional[float] = ...) -> None: ...
 
 class WatchOptions(_message.Message):
     __slots__ = ("interval",)

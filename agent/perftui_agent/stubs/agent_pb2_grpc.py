@@ -52,7 +52,12 @@ class AgentStub(object):
         self.PutBlobs = channel.stream_unary(
                 '/perftui.agent.v1.Agent/PutBlobs',
                 request_serializer=perftui__agent_dot_stubs_dot_agent__pb2.Chunk.SerializeToString,
-                response_deserializer=perftui__agent_dot_stubs_dot_agent__pb2.Nothing.FromString,
+                response_deserializer=perftui__agent_dot_stubs_dot_agent__pb2.Transfer.FromString,
+                _registered_method=True)
+        self.GetFile = channel.unary_stream(
+                '/perftui.agent.v1.Agent/GetFile',
+                request_serializer=perftui__agent_dot_stubs_dot_agent__pb2.Path.SerializeToString,
+                response_deserializer=perftui__agent_dot_stubs_dot_agent__pb2.Chunk.FromString,
                 _registered_method=True)
         self.Settle = channel.unary_unary(
                 '/perftui.agent.v1.Agent/Settle',
@@ -95,6 +100,13 @@ class AgentServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def PutBlobs(self, request_iterator, context):
+        """Both wait until no timed task runs, and hold the next one up.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFile(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -140,7 +152,12 @@ def add_AgentServicer_to_server(servicer, server):
             'PutBlobs': grpc.stream_unary_rpc_method_handler(
                     servicer.PutBlobs,
                     request_deserializer=perftui__agent_dot_stubs_dot_agent__pb2.Chunk.FromString,
-                    response_serializer=perftui__agent_dot_stubs_dot_agent__pb2.Nothing.SerializeToString,
+                    response_serializer=perftui__agent_dot_stubs_dot_agent__pb2.Transfer.SerializeToString,
+            ),
+            'GetFile': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetFile,
+                    request_deserializer=perftui__agent_dot_stubs_dot_agent__pb2.Path.FromString,
+                    response_serializer=perftui__agent_dot_stubs_dot_agent__pb2.Chunk.SerializeToString,
             ),
             'Settle': grpc.unary_unary_rpc_method_handler(
                     servicer.Settle,
@@ -265,7 +282,34 @@ class Agent(object):
             target,
             '/perftui.agent.v1.Agent/PutBlobs',
             perftui__agent_dot_stubs_dot_agent__pb2.Chunk.SerializeToString,
-            perftui__agent_dot_stubs_dot_agent__pb2.Nothing.FromString,
+            perftui__agent_dot_stubs_dot_agent__pb2.Transfer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/perftui.agent.v1.Agent/GetFile',
+            perftui__agent_dot_stubs_dot_agent__pb2.Path.SerializeToString,
+            perftui__agent_dot_stubs_dot_agent__pb2.Chunk.FromString,
             options,
             channel_credentials,
             insecure,

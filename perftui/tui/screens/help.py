@@ -20,8 +20,10 @@ _KEYS = {
         ("r", "Retry: run its failed and unfinished work again"),
         ("R", "Recover: rescue its results, wipe it, start a new agent"),
         ("c", "Cancel: stop it, and give its work to the others"),
+        ("D", "Drain: let it finish its block, then take it out"),
     ),
     "The run": (
+        ("a", "Add an instance"),
         ("C", "Cancel it; the results so far are kept"),
         ("d", "Detach: leave it running in the background"),
         ("q ctrl+c", "Quit; asks first while the run is under way"),

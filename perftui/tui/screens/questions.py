@@ -22,6 +22,11 @@ def cancel_instance(instance: str) -> Dialog:
     return _yes_or_no(f"Cancel {instance}?", Text(explanation), "Cancel it", "Keep it")
 
 
+def drain(instance: str) -> Dialog:
+    explanation = "It finishes the block under way and leaves the run. The other instances take the rest."
+    return _yes_or_no(f"Drain {instance}?", Text(explanation), "Drain it", "Keep it")
+
+
 def cancel_run() -> Dialog:
     explanation = "Every instance stops now. The results so far are kept."
     return _yes_or_no("Cancel the whole run?", Text(explanation), "Cancel the run", "Keep running")

@@ -10,9 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher
 
-from perftui.model.commands import Cancel, CancelRun, Command, Recover, Reply, Retry
+from perftui.model.commands import Add, Cancel, CancelRun, Command, Drain, Recover, Reply, Retry
 from perftui.run.session import Session
 from perftui.tui.screens import questions
+from perftui.tui.screens.add import AddScreen
 from perftui.tui.screens.dialog import Dialog
 from perftui.tui.screens.help import HelpScreen
 from perftui.tui.watch import Watch
@@ -36,6 +37,8 @@ class RunScreen(Screen[None]):
         Binding("r", "retry"),
         Binding("R", "recover"),
         Binding("c", "cancel_instance"),
+        Binding("D", "drain"),
+        Binding("a", "add"),
         Binding("C", "cancel_run"),
         Binding("d", "app.detach"),
         Binding("q", "app.quit"),
@@ -87,6 +90,19 @@ class RunScreen(Screen[None]):
     def action_cancel_instance(self) -> None:
         self._steer(Cancel((self.watched.selected,)), questions.cancel_instance(self.watched.selected))
 
+    def action_drain(self) -> None:
+        self._steer(Drain((self.watched.selected,)), questions.drain(self.watched.selected))
+
+    def action_add(self) -> None:
+        if self.watched.session.read_only:
+            self._steer(Add())
+        else:
+            self.app.push_screen(AddScreen(), self._add)
+
+    def _add(self, command: Add | None) -> None:
+        if command:
+            self._steer(command)
+
     def action_cancel_run(self) -> None:
         self._steer(CancelRun(), questions.cancel_run())
 
@@ -94,6 +110,8 @@ class RunScreen(Screen[None]):
     async def _steer(self, command: Command, question: Dialog | None = None) -> None:
         # What is sure to be refused needs no question; the reply says why.
         has_ended = self.watched.state.ending is not None
-        is_futile = self.watched.session.read_only or (has_ended and isinstance(command, Cancel | CancelRun))
+        is_futile = self.watched.session.read_only or (
+            has_ended and isinstance(command, Cancel | Drain | CancelRun)
+        )
         if question is None or is_futile or await question.confirm(self.app):
             await self._send(command)

@@ -27,7 +27,7 @@ class FleetTable(Table[str]):
         self.watched.selected = key
 
     def keys(self) -> Sequence[str]:
-        return self.watched.state.manifest.instances
+        return list(self.watched.state.instances)
 
     def columns(self) -> Sequence[Column]:
         return [
@@ -59,8 +59,13 @@ class FleetTable(Table[str]):
             # The key comes first, where a long reason can't push it out of sight.
             advice = hint("r", "retries · ") if self.watched.can_mend else Text()
             return advice + plain(instance.reason.partition("\n")[0], "red")
+        lane = self.watched.state.board.lanes[instance.name]
+        if instance.unreached:
+            return Text("not reached; may still be at work", "yellow")
         if instance.running and not instance.released:
             took = now - instance.running_since
-            return plain(str(instance.running)).append(f" {clock(took)}" if took > _LONG_TASK else "", "dim")
-        failed = self.watched.state.board.lanes[instance.name].failed
-        return plain(instance.note or instance.reason or (f"{failed:,} failed" if failed else ""), "dim")
+            doing = Text.assemble(("draining · " * lane.is_draining, "yellow"), plain(str(instance.running)))
+            return doing.append(f" {clock(took)}" if took > _LONG_TASK else "", "dim")
+        waits = lane.jobs and instance.connected and self.watched.state.manifest.shares_builds
+        usual = "waiting for a build" if waits else f"{lane.failed:,} failed" if lane.failed else ""
+        return plain(instance.note or instance.reason or usual, "dim")

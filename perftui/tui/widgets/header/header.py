@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from perftui.model.money import dollars
 from perftui.model.status import InstanceState, RunStatus
 from perftui.model.text import clock
 from perftui.report.status import STATE_LOOKS, state_badge
@@ -41,7 +42,7 @@ class Header(Vertical):
         manifest = state.manifest
         progress = _progress(state, max(8, min(30, width - 72)))
         run = Text.assemble((" · ", "dim"), manifest.strategy, (" · run ", "dim"), manifest.id)
-        subject = Text.assemble(plain(manifest.project, "bold"), (" · ", "dim"), plain(manifest.range))
+        subject = Text.assemble(plain(manifest.project, "bold"), (" · ", "dim"), plain(state.range))
         subject.truncate(max(8, width - progress.cell_len - run.cell_len - 2), overflow="ellipsis")
         return spread(subject + run, progress, width)
 
@@ -64,8 +65,9 @@ def _progress(state: RunState, bar_width: int) -> Text:
     return Text.assemble(
         bar(board.measured, board.failed, board.total, bar_width),
         (f" {percent}%  ", "bold"),
-        clock(now - state.manifest.created),
+        clock(sum(state.accounts.running.read(now))),
         "" if left is None else f", ~{clock(left)} left",
+        f"  {dollars(state.cost(now))}" if state.manifest.price_per_hour else "",
     )
 
 

@@ -28,5 +28,7 @@ def _parts(session: Session) -> Iterator[Text]:
             yield hint("r", "retries")
         else:
             yield hint("q", "quits and prints the summary")
+    if state.warnings and not state.ending:
+        yield plain(f"! {state.warnings[-1]}", "yellow")
     if session.read_only:
         yield Text("read-only", "magenta")

@@ -20,7 +20,7 @@ class LogsView(View):
         self.query_one(InstanceLog).repaint()
 
     def _instance_line(self, width: int) -> Text:
-        instance, names = self.watched.instance, self.watched.state.manifest.instances
+        instance, names = self.watched.instance, list(self.watched.state.instances)
         doing = plain(instance.reason or str(instance.running or instance.note), "dim")
         switch = hint("[ ]", f"instance {names.index(instance.name) + 1} of {len(names)}")
         return spread(Text.assemble(state_badge(instance.state), "  ", doing), switch, width)

@@ -41,7 +41,7 @@ class TrendsTable(Table[SeriesKey]):
         ]
 
     def cells(self, key: SeriesKey) -> Sequence[Text]:
-        trend, versions = self.trends[key], self.watched.state.versions
+        trend, versions = self.trends[key], self.watched.state.history
         stretch = max(1, self._chart_width // len(versions))
         # A full block would run into the row above.
         bars = sparkline(trend.medians, self._chart_width).replace("█", "▇")
@@ -51,5 +51,5 @@ class TrendsTable(Table[SeriesKey]):
         moved = Text()
         if step := trend.largest_step():
             version = versions[step[0]]
-            moved = Text.assemble(f"{step[1] - 1:+5.0%} at {version.short}  ", plain(version.subject, "dim"))
+            moved = Text.assemble(f"{step[1] - 1:+z5.0%} at {version.short}  ", plain(version.subject, "dim"))
         return [plain(trend.title), chart, *ends, moved]

@@ -2,12 +2,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from perftui.report.summary import gap_lines
-from perftui.report.trends import find_trends
+from perftui.report.trends import caution, find_trends
 from perftui.tui.widgets.results.table import TrendsTable
 from perftui.tui.widgets.view import View
 from perftui.tui.widgets.words import Details, Strap
-
-_CAUTION = "Medians of the rounds. A step may be noise, or a difference between instances."
 
 
 class ResultsView(View):
@@ -16,7 +14,7 @@ class ResultsView(View):
 
     def compose(self) -> ComposeResult:
         yield TrendsTable(self.watched)
-        yield Strap(lambda _: Text.assemble((_CAUTION, "dim")))
+        yield Strap(lambda _: Text.assemble((caution(self.watched.state), "dim")))
         yield Details(id="gaps")
 
     def repaint(self) -> None:

@@ -46,8 +46,8 @@ class Cells:
 
     def at(self, version: int, benchmark: int) -> CellView:
         board, shares = self.board, self._shares(version, benchmark)
-        if board.is_broken(version):
-            return CellView(Fate.BUILD_FAILED, shares, board.build_failures[version].detail)
+        if board.builds.is_broken(version):
+            return CellView(Fate.BUILD_FAILED, shares, board.builds.failures[version].detail)
         if board.catalogue.is_absent(version, benchmark):
             return CellView(Fate.ABSENT, {})
         measured = any(share.measured for share in shares.values())
@@ -57,7 +57,7 @@ class Cells:
         cell = board.cells.get((version, benchmark))
         if cell and cell.failure:
             return CellView(Fate.PARTLY if measured else Fate.FAILED, shares, cell.failure.detail)
-        if build := board.build_failures.get(version):
+        if build := board.builds.failures.get(version):
             return CellView(Fate.PARTLY if measured else Fate.BUILD_FAILED, shares, build.detail)
         cause = "only some instances list it for this version"
         return CellView(Fate.PARTLY if measured else Fate.FAILED, shares, cause)

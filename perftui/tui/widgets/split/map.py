@@ -9,7 +9,7 @@ from textual.geometry import Size
 from perftui.tui.drawing import fit, plain
 from perftui.tui.watch import Watch
 from perftui.tui.widgets.lines import Lines, Moved
-from perftui.tui.widgets.split.cells import Cells
+from perftui.tui.widgets.split.cells import Cells, CellView
 
 SEVERAL = "+"
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "white")
@@ -20,7 +20,7 @@ _CORNER_WIDTH = 10
 
 
 class SplitMap(Lines):
-    """A column for each version and a row for each benchmark. Both lists only grow, so places are stable."""
+    """A column for each version and a row for each benchmark. `version` is a column's number."""
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"map--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -39,19 +39,20 @@ class SplitMap(Lines):
         self.version = self.benchmark = 0
         self.cells = Cells(watch.state.board)
         self._watched = watch
-        self._numbers = {name: number for number, name in enumerate(watch.state.manifest.instances, 1)}
+        self._numbers: dict[str, int] = {}
         self._name_width = self._cell_width = 1
         self._columns = range(0)
         """The versions in sight."""
 
     def mark(self, instance: str) -> Text:
-        number = self._numbers[instance]
+        number = self._numbers.get(instance, 0)
         return Text.assemble((str(number), _COLOURS[(number - 1) % len(_COLOURS)]))
 
     def catch_up(self) -> None:
         state = self._watched.state
         if state.board is not self.cells.board:
             self.cells = Cells(state.board)
+        self._numbers = {name: number for number, name in enumerate(state.instances, 1)}
         names, versions = state.board.catalogue.names, len(state.versions)
         self.benchmark = max(0, min(self.benchmark, len(names) - 1))
         self.virtual_size = Size(0, max(1, len(names)) + 1)
@@ -75,7 +76,7 @@ class SplitMap(Lines):
         return Text.assemble(fit(name, self._name_width - 1), " ", *cells)
 
     def _heading(self) -> Text:
-        versions, columns = self._watched.state.versions, self._columns
+        versions, columns = self._watched.state.history, self._columns
         before = f"◂ {columns.start}" if columns.start else ""
         after = f"{len(versions) - columns.stop} ▸" if columns.stop < len(versions) else ""
         heading = fit(Text(f" {before} {after}", "yellow"), self._name_width)
@@ -86,9 +87,12 @@ class SplitMap(Lines):
             heading.append(f" {versions[version].short}".ljust(span * self._cell_width), style)
         return heading
 
+    def cell_at(self, column: int, benchmark: int) -> CellView:
+        return self.cells.at(self.cells.board.timeline[column], benchmark)
+
     def _cell(self, version: int, benchmark: int) -> Text:
-        cell, width = self.cells.at(version, benchmark), self._cell_width
-        holders = sorted(cell.shares, key=self._numbers.__getitem__)
+        cell, width = self.cell_at(version, benchmark), self._cell_width
+        holders = sorted(cell.shares, key=lambda name: self._numbers.get(name, 0))
         marks = Text("" if len(self._numbers) < 10 else ",").join(map(self.mark, holders))
         text = Text.assemble(" ", (cell.fate.glyph, cell.fate.style), " " * (width >= _ROOMY))
         text = fit(text + (marks if len(text) + len(marks) <= width else Text(SEVERAL)), width)

@@ -27,21 +27,19 @@ class SplitView(View):
         self._map.repaint()
         state = self.watched.state
         if names := state.board.catalogue.names:
-            title = plain(
-                f"{names[self._map.benchmark]} at {state.versions[self._map.version].short}", "bold"
-            )
+            title = plain(f"{names[self._map.benchmark]} at {state.history[self._map.version].short}", "bold")
             self.query_one(Details).show(Text("\n").join(self._describe()), title)
 
     def _instance_legend(self, width: int) -> Text:
-        named = map(self._named, self.watched.state.manifest.instances[:_MOST_NAMED])
+        named = map(self._named, list(self.watched.state.instances)[:_MOST_NAMED])
         return fit(Text("  ").join([Text(f"{SEVERAL} several"), *named]), width)
 
     def _named(self, instance: str) -> Text:
         return Text.assemble(self._map.mark(instance), " ", plain(instance))
 
     def _describe(self) -> Iterator[Text]:
-        cell = self._map.cells.at(self._map.version, self._map.benchmark)
-        version = self.watched.state.versions[self._map.version]
+        cell = self._map.cell_at(self._map.version, self._map.benchmark)
+        version = self.watched.state.history[self._map.version]
         yield Text.assemble(
             _badge(cell.fate), "  ", plain(version.subject), " ", plain(f"· {version.author}", "dim")
         )

@@ -33,7 +33,7 @@ class UploadsTable(Table[str]):
         return list(reversed(self.watched.state.uploads))
 
     def columns(self) -> Sequence[Column]:
-        width, names = self.room.width, self.watched.state.manifest.instances
+        width, names = self.room.width, self.watched.state.instances
         fixed = [
             Column("INSTANCE", max(8, min(width // 6, max(map(cell_len, names))))),
             Column("SIZE", 8, right=True),

@@ -1,0 +1,55 @@
+"""Moving files to and from the instance, between timed tasks."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+
+from perftui_agent import CHUNK_BYTES
+from perftui_agent.archives import IncomingBlob
+from perftui_agent.stubs.agent_pb2 import Chunk
+from perftui_agent.worker import Worker
+from perftui_agent.workspace import Workspace
+
+_CHUNK_TIMEOUT = 30.0
+"""A transfer that stalls must not keep the instance from measuring."""
+
+
+async def receive(chunks: AsyncIterator[Chunk], workspace: Workspace, worker: Worker) -> float:
+    """Returns the seconds that it took."""
+    blob = None
+    stream = chunks.__aiter__()
+    async with _quiet(worker) as began:
+        try:
+            while True:
+                chunk = await asyncio.wait_for(stream.__anext__(), _CHUNK_TIMEOUT)
+                blob = blob or IncomingBlob(workspace.blob_folder(chunk.transient), chunk.digest)
+                blob.write(chunk.data)
+                if chunk.last:
+                    await asyncio.to_thread(blob.commit)
+                    blob = None
+                    worker.wake()
+        except StopAsyncIteration:
+            return time.perf_counter() - began
+        finally:
+            if blob is not None:
+                blob.discard()
+
+
+async def send(path: Path, write: Callable[[Chunk], Awaitable[None]], worker: Worker) -> None:
+    async with _quiet(worker, is_fetch=True) as began:
+        with path.open("rb") as file:
+            while data := file.read(CHUNK_BYTES):
+                await asyncio.wait_for(write(Chunk(data=data)), _CHUNK_TIMEOUT)
+        await write(Chunk(last=True, seconds=time.perf_counter() - began))
+
+
+@contextlib.asynccontextmanager
+async def _quiet(worker: Worker, is_fetch: bool = False) -> AsyncIterator[float]:
+    with worker.transfer(is_fetch):
+        while not await asyncio.to_thread(worker.await_quiet, 1.0):
+            pass
+        yield time.perf_counter()

@@ -1,0 +1,30 @@
+from typing import Annotated
+
+import typer
+
+from perftui.cli.options import AcceptKeys, Detach, JsonEvents, NoUi, Run
+
+
+def extend(
+    run: Run,
+    rounds: Annotated[
+        int, typer.Option(metavar="N", help="Add N rounds to every cell.", show_default=False)
+    ] = 0,
+    range_: Annotated[
+        str | None,
+        typer.Option("--range", metavar="R", help="Add the versions of this range that the run lacks."),
+    ] = None,
+    no_ui: NoUi = False,
+    as_json: JsonEvents = False,
+    detach: Detach = False,
+    accept_keys: AcceptKeys = False,
+) -> None:
+    """Add rounds or versions to a run that has ended, without repeating what it has."""
+    from perftui.cli.drive import Manner, drive, start_detached
+    from perftui.run.extension import open_extension
+    from perftui.run.lookup import find_run
+
+    folder = find_run(run)
+    lock, command = open_extension(folder, rounds, range_)
+    manner = Manner(no_ui=no_ui, as_json=as_json, accept_keys=accept_keys, lock=lock, opening=command)
+    raise typer.Exit(start_detached(folder, manner) if detach else drive(folder, manner))

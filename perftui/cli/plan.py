@@ -1,0 +1,30 @@
+from pathlib import Path
+
+from perftui.cli.options import AsJson, ConfigPath, Local, Range, Seed, StrategyName
+
+
+def plan(
+    config: ConfigPath = Path("perftui.toml"),
+    as_json: AsJson = False,
+    range_: Range = None,
+    local: Local = None,
+    strategy: StrategyName = None,
+    seed: Seed = None,
+) -> None:
+    """Show a run's versions, split, time and cost, without starting it.
+
+    Contacts no instance and no bucket. Times come from earlier runs of this config; `run --smoke` is enough.
+    """
+    import json
+
+    from perftui.cli.output import show
+    from perftui.cli.settings import load_settings
+    from perftui.report.plan import make_plan, plan_document, plan_text
+    from perftui.run.creation import draft_manifest
+
+    settings = load_settings(config, range_, local, strategy, seed)
+    made = make_plan(draft_manifest(settings, config.parent), settings)
+    if as_json:
+        print(json.dumps(plan_document(made)))
+    else:
+        show(plan_text(made))

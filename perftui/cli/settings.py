@@ -1,0 +1,40 @@
+"""A config, with the flags that override it."""
+
+import math
+from pathlib import Path
+
+from perftui.config.load import load_config
+from perftui.config.schema import Config
+from perftui.config.values import parse_duration
+from perftui.model.errors import UsageError
+
+
+def load_settings(
+    path: Path, range_: str | None, local: int | None, strategy: str | None, seed: int | None
+) -> Config:
+    if local is not None and local < 1:
+        raise UsageError(f"--local: {local} instances can't do the work. Give 1 or more.")
+    flags = {
+        "versions.range": range_,
+        "measure.strategy": strategy,
+        "measure.seed": seed,
+        "fleet.local": local,
+    }
+    overrides: dict[str, object] = {key: value for key, value in flags.items() if value is not None}
+    return load_config(path, {**overrides, "fleet.hosts": []} if local else overrides)
+
+
+def read_limits(max_time: str | None, max_cost: str | None) -> tuple[float | None, float | None]:
+    return _amount("--max-time", max_time, "'90s' or '1h30m'"), _amount("--max-cost", max_cost, "2.50")
+
+
+def _amount(flag: str, text: str | None, example: str) -> float | None:
+    if text is None:
+        return None
+    try:
+        amount = float(str(parse_duration(text)) if flag == "--max-time" else text.removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not 0 < amount < math.inf:
+        raise UsageError(f"{flag}: '{text}' is not an amount above zero. Write it like {example}.")
+    return amount

@@ -1,0 +1,123 @@
+"""Moving work from the instances that would finish last to those that would finish first."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from perftui.planning.board import Board
+from perftui.planning.costs import BUILD
+from perftui.planning.estimates import provision_seconds, seconds_queued
+from perftui.planning.handover import Handover
+from perftui.planning.lane import Job, Lane
+
+_LEAST_GAIN = 0.1
+_LEAST_GAIN_SHARE = 0.03
+"""Of the time left. Estimates are no better than this, and work would only go to and fro."""
+_TAIL = 8
+_TAKERS = 5
+
+
+class _Side:
+    """An instance, as it would stand after the moves so far."""
+
+    def __init__(self, board: Board, lane: Lane, now: float) -> None:
+        self.lane = lane
+        self.slowness = board.costs.slowness(lane.name)
+        self.jobs = list(lane.jobs.values())
+        self.rests = {job: job.open for job in self.jobs[: lane.is_up]}
+        """The versions that stay, of jobs that are under way or were split."""
+        self.versions = lane.builds.keys() | lane.open_by_version.keys()
+        self.benchmarks = set(lane.open_by_benchmark)
+        self.finish = seconds_queued(board, lane)
+        if self.jobs and lane.is_up:
+            usual, spent = board.costs.of(self.jobs[0].block.benchmark) * self.slowness, now - lane.busy_since
+            # A task that is overdue may hang; the longer it has taken, the longer it is likely to.
+            self.finish += max(-spent, (spent - usual) / 2 - usual)
+
+
+class _Move(NamedTuple):
+    is_split: bool
+    repeats: bool
+    """The taker has another round of this benchmark."""
+    peak: float
+    saved: float
+    added: float
+    taker: _Side
+    handover: Handover
+
+
+def find_moves(board: Board, usable: Sequence[str], now: float) -> dict[str, list[Handover]]:
+    """For each taker, what it takes."""
+    sides = [_Side(board, board.lanes[name], now) for name in usable]
+    needs_setup = board.manifest.has_setup
+    takers = [side for side in sides if side.lane.is_up and not (needs_setup and side.lane.setup is None)]
+    givers = [side for side in sides if side.jobs]
+    taken: defaultdict[str, dict[Job, tuple[int, ...]]] = defaultdict(dict)
+    floor = 0.0
+    while givers and takers:
+        giver = max(givers, key=lambda side: side.finish)
+        first = heapq.nsmallest(_TAKERS, (s for s in takers if s is not giver), key=lambda side: side.finish)
+        goal = giver.finish - max(_LEAST_GAIN, _LEAST_GAIN_SHARE * giver.finish)
+        # A split costs a link, so it is made only if it can bring the end of the run nearer.
+        may_split = giver.finish > floor - _LEAST_GAIN
+        moves = [
+            move for taker in first for move in _moves(board, giver, taker, may_split) if move.peak < goal
+        ]
+        if not moves:
+            givers.remove(giver)
+            floor = max(floor, giver.finish)
+            continue
+        move = min(moves, key=lambda move: move[:3])
+        job, versions = move.handover
+        _carry_out(move, giver)
+        own = taken[move.taker.lane.name]
+        own[job] = versions + own.get(job, ())
+    return {name: [Handover(*each) for each in own.items()] for name, own in taken.items()}
+
+
+def _carry_out(move: _Move, giver: _Side) -> None:
+    job, versions = move.handover
+    giver.finish -= move.saved
+    move.taker.finish += move.added
+    move.taker.versions.update(versions)
+    move.taker.benchmarks.add(job.block.benchmark)
+    if move.is_split:
+        giver.rests[job] = giver.rests.get(job, job.open)[: -len(versions)]
+    else:
+        giver.jobs.remove(job)
+
+
+def _moves(board: Board, giver: _Side, taker: _Side, may_split: bool) -> Iterator[_Move]:
+    for job in giver.jobs[-_TAIL:]:
+        if any(taker.lane.cannot_measure(version, job.block.benchmark) for version in job.open):
+            continue
+        if not job.measured and job not in giver.rests:
+            yield _move(board, giver, taker, Handover(job, job.open), is_split=False)
+        if may_split and _is_time_to_split(giver, taker):
+            rest = giver.rests.get(job, job.open)
+            keeps = (
+                1 if job.measured else next((n for n, v in enumerate(rest, 1) if v not in job.block.links), 0)
+            )
+            for start in range(keeps or len(rest), len(rest)):
+                yield _move(board, giver, taker, Handover(job, rest[start:]), is_split=True)
+
+
+def _is_time_to_split(giver: _Side, taker: _Side) -> bool:
+    """Late, when the estimates are best: one of the two is in its last block."""
+    return len(giver.jobs) == 1 or len(taker.jobs) <= 1
+
+
+def _move(board: Board, giver: _Side, taker: _Side, handover: Handover, is_split: bool) -> _Move:
+    benchmark, versions = handover.job.block.benchmark, handover.versions
+    cost, provision = board.costs.of(benchmark), provision_seconds(board)
+    needed = (*versions, link) if is_split and (link := handover.link()) is not None else versions
+    lacking = sum(version not in taker.versions for version in needed)
+    if taker.lane.platform != giver.lane.platform:
+        unbuilt = sum(board.builds.artifact_for(taker.lane, v) is None for v in set(needed) - taker.versions)
+        provision += board.costs.of(BUILD) * unbuilt / max(lacking, 1)
+    saved = len(versions) * cost * giver.slowness
+    added = (len(needed) * cost + lacking * provision) * taker.slowness
+    repeats = benchmark in taker.benchmarks or board.costs.has_timed(benchmark, taker.lane.name)
+    peak = max(giver.finish - saved, taker.finish + added)
+    return _Move(is_split, repeats and not is_split, peak, saved, added, taker, handover)

@@ -1,0 +1,31 @@
+"""How long the open work will take."""
+
+from perftui.planning.board import Board
+from perftui.planning.costs import BUILD, INSTALL
+from perftui.planning.lane import Lane
+
+
+def provision_seconds(board: Board) -> float:
+    """What it costs an instance to take up a version, beyond the one build that the fleet needs anyway."""
+    return board.costs.of(INSTALL if board.builds.are_shared else BUILD)
+
+
+def seconds_queued(board: Board, lane: Lane) -> float:
+    costs = board.costs
+    lacking = len(lane.open_by_version.keys() - lane.builds.keys() - set(lane.assigned_builds))
+    building = len(lane.assigned_builds) * costs.of(BUILD) + lacking * provision_seconds(board)
+    measuring = sum(costs.of(benchmark) * open_ for benchmark, open_ in lane.open_by_benchmark.items())
+    return (building + measuring) * costs.slowness(lane.name)
+
+
+def seconds_left(board: Board) -> float | None:
+    """None until a round has been timed."""
+    if not board.costs.knows_rounds:
+        return None
+    queued = [seconds_queued(board, lane) for lane in board.lanes.values()]
+    if not board.manifest.window:
+        return max(queued)
+    builds = board.builds
+    unbuilt = len(board.timeline) - len(builds.succeeded | builds.failures.keys()) if builds.are_shared else 0
+    working = sum(lane.is_up for lane in board.lanes.values())
+    return (sum(queued) + unbuilt * board.costs.of(BUILD)) / max(working, 1)

@@ -1,0 +1,27 @@
+"""Turning part of a block into a new block, for another instance or another try."""
+
+from typing import NamedTuple
+
+from perftui.planning.lane import Job
+from perftui.planning.strategy import Draft
+
+
+class Handover(NamedTuple):
+    job: Job
+    versions: tuple[int, ...]
+
+    def link(self) -> int | None:
+        """A version that the old block has measured or is about to, which ties the new block to it."""
+        job = self.job
+        # An open link can't serve: naming it in the new block would take it out of the old.
+        staying = (v for v in job.open if v not in self.versions and v not in job.block.links)
+        return job.measured[-1] if job.measured else next(staying, None)
+
+    def draft(self) -> Draft:
+        block, versions = self.job.block, self.versions
+        links = tuple(version for version in block.links if version in versions)
+        if (link := self.link()) is not None:
+            # The order was random already, so the block's id serves as the die for the link's place.
+            place = block.id % (len(versions) + 1)
+            versions, links = (*versions[:place], link, *versions[place:]), (*links, link)
+        return Draft(block.benchmark, block.round, versions, links)

@@ -1,0 +1,51 @@
+"""What is still to be dealt."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from perftui.planning.board import Board
+from perftui.planning.costs import BUILD
+from perftui.planning.strategy import Scope
+
+
+def whole_scope(board: Board, instances: Sequence[str]) -> Scope:
+    manifest = board.manifest
+    return Scope(
+        versions=board.timeline,
+        benchmarks=range(len(board.catalogue)),
+        rounds=range(1, board.rounds + 1),
+        instances=instances,
+        seed=manifest.seed,
+        is_absent=board.catalogue.is_absent,
+        seconds=board.costs.of,
+        build_seconds=board.costs.of(BUILD),
+        dealt={name: board.lanes[name].dealt for name in instances},
+        shares_builds=manifest.shares_builds,
+        window=manifest.window,
+    )
+
+
+def has_unplanned(board: Board) -> bool:
+    planned = (board.planned_benchmarks, board.planned_versions, board.planned_rounds)
+    return planned != (len(board.catalogue), len(board.timeline), board.rounds)
+
+
+def unplanned_scopes(board: Board, instances: Sequence[str]) -> Iterator[Scope]:
+    """Each is made when it is asked for, so that it knows what those before it dealt."""
+    known, rounds = range(board.planned_benchmarks), range(1, board.planned_rounds + 1)
+    runs = [
+        list(run) for _, run in groupby(board.timeline, lambda version: version >= board.planned_versions)
+    ]
+    for place, run in enumerate(runs):
+        if known and run[0] >= board.planned_versions:
+            older = [
+                version for each in runs[:place] for version in each if version in board.builds.succeeded
+            ]
+            newer = [v for each in runs[place + 1 :] for v in each if v in board.builds.succeeded]
+            scope = replace(whole_scope(board, instances), versions=run, benchmarks=known, rounds=rounds)
+            yield replace(scope, before=older[-1] if older else None, after=newer[0] if newer else None)
+    if known and (more := range(board.planned_rounds + 1, board.rounds + 1)):
+        yield replace(whole_scope(board, instances), benchmarks=known, rounds=more)
+    if found := range(board.planned_benchmarks, len(board.catalogue)):
+        yield replace(whole_scope(board, instances), benchmarks=found)

@@ -1,0 +1,168 @@
+"""What `perftui plan` shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from perftui.config.schema import Config
+from perftui.fleet.cores import crowding_warning
+from perftui.harnesses.registry import can_share_builds
+from perftui.model.events import Listed
+from perftui.model.manifest import Manifest
+from perftui.model.money import cost_of, dollars
+from perftui.model.text import count, duration, one_line
+from perftui.planning.board import Board
+from perftui.planning.forecast import forecast
+from perftui.planning.scopes import whole_scope
+from perftui.planning.strategies import STRATEGIES, load_strategy
+from perftui.planning.strategy import Draft, Scope
+from perftui.report import SCHEMA
+
+_SHOWN = 12
+
+
+class Share(NamedTuple):
+    instance: str
+    blocks: int
+    measurements: int
+    versions: list[int]
+    benchmarks: int
+
+
+class Estimate(NamedTuple):
+    strategy: str
+    instances: int
+    seconds: float
+    cost: float | None
+
+
+class Plan(NamedTuple):
+    manifest: Manifest
+    split: list[Share]
+    """Without timings the benchmarks are unknown, and this is the split of one."""
+    estimates: list[Estimate]
+    notes: list[str]
+
+
+def make_plan(manifest: Manifest, config: Config) -> Plan:
+    board = Board(manifest)
+    board.apply(Listed(version=0, added=tuple(manifest.timings.rounds) or ("",)))
+    scope = replace(whole_scope(board, manifest.instances), is_absent=lambda version, benchmark: False)
+    dealt = load_strategy(manifest.strategy).deal(scope)
+    split = [_share(name, dealt.get(name, ())) for name in manifest.instances]
+    notes = [crowding_warning(len(config.fleet.local_names))]
+    if manifest.window and config.build.command and not manifest.shares_builds:
+        notes.append(
+            "Builds can't be shared between instances. Set build.artifacts to build each version once."
+        )
+    estimates = list(_estimates(manifest, config, scope)) if manifest.timings.rounds else []
+    return Plan(manifest, split, estimates, list(filter(None, notes)))
+
+
+def _share(name: str, drafts: Sequence[Draft]) -> Share:
+    versions = set[int]().union(*(draft.versions for draft in drafts))
+    measurements = sum(len(draft.versions) for draft in drafts)
+    return Share(
+        name, len(drafts), measurements, sorted(versions), len({draft.benchmark for draft in drafts})
+    )
+
+
+def _estimates(manifest: Manifest, config: Config, scope: Scope) -> Iterator[Estimate]:
+    fleet, price, can_share = len(manifest.instances), manifest.price_per_hour, can_share_builds(config)
+    for name in dict.fromkeys([manifest.strategy, *STRATEGIES]):
+        strategy = load_strategy(name)
+        own = replace(scope, shares_builds=strategy.dynamic and can_share, window=config.measure.window)
+        for size in sorted({1, max(1, fleet // 2), fleet, 2 * fleet, max(4, 2 * fleet)}):
+            sized = replace(own, instances=[str(number) for number in range(size)])
+            seconds, used = forecast(strategy, sized, manifest.timings.install)
+            yield Estimate(name, size, seconds, cost_of([seconds] * used, price) if price else None)
+
+
+def plan_document(plan: Plan) -> dict[str, Any]:
+    manifest, has_timings = plan.manifest, bool(plan.estimates)
+    ids = [version.id for version in manifest.versions]
+    split = [
+        {**share._asdict(), "versions": [ids[number] for number in share.versions]} for share in plan.split
+    ]
+    return {
+        "schema": SCHEMA,
+        "versions": ids,
+        "strategy": manifest.strategy,
+        "instances": manifest.instances,
+        "rounds": manifest.rounds,
+        "seed": manifest.seed,
+        "shares_builds": manifest.shares_builds,
+        "benchmarks": list(manifest.timings.rounds) if has_timings else None,
+        "split": split,
+        "estimates": [estimate._asdict() for estimate in plan.estimates],
+        "notes": plan.notes,
+    }
+
+
+def plan_text(plan: Plan) -> RenderableType:
+    manifest = plan.manifest
+    benchmarks = f" × {count(len(manifest.timings.rounds), 'benchmark')}" if plan.estimates else ""
+    size = f"{count(len(manifest.versions), 'version')}{benchmarks} × {count(manifest.rounds, 'round')}"
+    how = f"{manifest.strategy} on {count(len(manifest.instances), 'instance')}, seed {manifest.seed}"
+    parts: list[RenderableType] = [
+        Text(one_line(f"{manifest.project} {manifest.range}: {size}, {how}"), "bold"),
+        "",
+    ]
+    versions = [Text.assemble((each.short, "dim"), f" {each.subject}") for each in manifest.versions]
+    if len(versions) > _SHOWN:
+        versions[_SHOWN // 2 : -_SHOWN // 2] = [Text(f"… {len(versions) - _SHOWN:,} more", "dim")]
+    parts += [*versions, "", _split_table(plan), ""]
+    if plan.estimates:
+        parts += [
+            _estimates_table(plan),
+            Text("By the timings of the last run, without setups or cached builds.", "dim"),
+        ]
+    else:
+        parts.append(
+            Text(
+                "There are no timings to go on, so time and cost are unknown, and the split is that of one "
+                "benchmark. `perftui run --smoke` records them."
+            )
+        )
+    return Group(*parts, *(Text(note, "yellow") for note in plan.notes))
+
+
+def _split_table(plan: Plan) -> Table:
+    table = _table("INSTANCE", "BLOCKS", "MEASUREMENTS", "BENCHMARKS", "VERSIONS")
+    for share in plan.split[:_SHOWN]:
+        numbers = (
+            f"{number:,}"
+            for number in (share.blocks, share.measurements, share.benchmarks, len(share.versions))
+        )
+        table.add_row(Text(share.instance), *numbers)
+    if len(plan.split) > _SHOWN:
+        table.add_row(f"… {len(plan.split) - _SHOWN:,} more", style="dim")
+    return table
+
+
+def _estimates_table(plan: Plan) -> Table:
+    sizes = sorted({estimate.instances for estimate in plan.estimates})
+    table = _table("STRATEGY", *(count(size, "instance").upper() for size in sizes))
+    chosen = (plan.manifest.strategy, len(plan.manifest.instances))
+    for name in dict.fromkeys(estimate.strategy for estimate in plan.estimates):
+        cells = (
+            Text(
+                duration(each.seconds) + (f" {dollars(each.cost)}" if each.cost else ""),
+                "bold" * (each[:2] == chosen),
+            )
+            for each in plan.estimates
+            if each.strategy == name
+        )
+        table.add_row(Text(name), *cells)
+    return table
+
+
+def _table(*titles: str) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for title in titles:
+        table.add_column(title, justify="left" if title == titles[0] else "right")
+    return table

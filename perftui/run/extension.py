@@ -1,0 +1,35 @@
+"""Checking what `extend` asks for, before any instance is touched."""
+
+from typing import IO
+
+from perftui.model.commands import Extend
+from perftui.model.errors import UsageError
+from perftui.model.version import Version
+from perftui.run.background import rehearse
+from perftui.run.creation import read_secrets
+from perftui.run.folder import RunFolder
+from perftui.versions.history import merge_histories, select_versions
+from perftui.versions.repository import open_repository
+
+
+def open_extension(folder: RunFolder, rounds: int, range_: str | None) -> tuple[IO[bytes], Extend]:
+    """The run's lock, and a command that its next coordinator will accept."""
+    if rounds < 0 or not (rounds or range_):
+        raise UsageError("Say what to add: --rounds N, with N above zero, or --range R.")
+    read_secrets(folder.config)
+    if (lock := folder.try_lock()) is None:
+        raise UsageError("The run has a coordinator. Wait for its end, and quit a TUI that still shows it.")
+    try:
+        command = Extend(rounds, _history(folder, range_) if range_ else ())
+        if not (reply := rehearse(folder, command)).accepted:
+            raise UsageError(reply.message)
+    except BaseException:
+        lock.close()
+        raise
+    return lock, command
+
+
+def _history(folder: RunFolder, range_: str) -> tuple[Version, ...]:
+    repository = open_repository(folder.config.project.repo)
+    wanted = select_versions(repository, folder.config.versions.model_copy(update={"range": range_}))
+    return tuple(merge_histories(repository, folder.read_state().history, wanted))

@@ -1,0 +1,35 @@
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, Protocol
+
+from perftui.config.schema import Config
+from perftui.fleet.runtime import RuntimeCache
+from perftui.run.outbox import Outbox
+from perftui.run.signals import Stimulus
+from perftui.run.state import RunState
+from perftui.run.tasks import TaskWriter
+from perftui.store.artifacts import ArtifactCache
+from perftui.store.blobs import BlobCache
+from perftui.store.records import RunRecords
+from perftui_agent.stubs import agent_pb2 as pb
+
+
+class Hub(Protocol):
+    """What links and visits need of the coordinator."""
+
+    state: RunState
+    config: Config
+    secrets: dict[str, str]
+    runtimes: RuntimeCache
+    blobs: BlobCache
+    artifacts: ArtifactCache
+    writer: TaskWriter
+    records: RunRecords
+    outbox: Outbox
+
+    def submit(self, stimulus: Stimulus) -> object: ...
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]: ...
+
+    async def take_report(self, instance: str, report: pb.Report) -> list[str]:
+        """Returns the tasks of the report's results."""

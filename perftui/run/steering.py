@@ -1,0 +1,150 @@
+"""What the operator's commands do to a run. Pure."""
+
+from collections.abc import Sequence
+from itertools import count as numbers
+
+from perftui.model import commands as cmd
+from perftui.model import events as ev
+from perftui.model.commands import Reply
+from perftui.model.status import RunStatus
+from perftui.model.text import count, suggestion
+from perftui.planning.planner import Planner
+from perftui.planning.scopes import has_unplanned
+from perftui.run.moves import CANCELLED, ERROR, FINISHED, Moves
+from perftui.run.state import Instance
+
+_MAX_ROUNDS = 10_000
+
+
+class Steering:
+    def __init__(self, moves: Moves, planner: Planner) -> None:
+        self._moves = moves
+        self._state = moves.state
+        self._planner = planner
+
+    def obey(self, command: cmd.Command) -> Reply:
+        known, is_running = self._state.instances, self._moves.is_running
+        names = getattr(command, "instances", ())
+        if unknown := [name for name in names if name not in known]:
+            return Reply(False, f"The run has no instance '{unknown[0]}'. {suggestion(unknown[0], known)}")
+        chosen = [known[name] for name in dict.fromkeys(names)]
+        match command:
+            case cmd.Retry():
+                # One that was cancelled or drained stays out, unless it is named or no other is left.
+                chosen = (
+                    chosen or [each for each in known.values() if not each.excluded] or list(known.values())
+                )
+                return self._redo([instance for instance in chosen if self._can_retry(instance)], wipe=False)
+            case cmd.Recover():
+                chosen = chosen or [instance for instance in known.values() if instance.state is ERROR]
+                return self._redo(chosen, wipe=True) if chosen else Reply(False, "No instance is in ERROR.")
+            case cmd.Extend():
+                return self._extend(command)
+            case cmd.Add() if is_running or self._has_work_left():
+                return self._add(command)
+            case cmd.Cancel() if is_running:
+                return self._cancel(chosen)
+            case cmd.Drain() if is_running:
+                return self._drain(chosen)
+            case cmd.CancelRun() if is_running or (self._state.ending and self._state.ending.interrupted):
+                self._moves.end(ev.RunEnded(RunStatus.CANCELLED, "cancelled by the operator"))
+                return Reply(True, "Cancelling the run. Its results so far are kept.")
+            case cmd.CancelRun() if unreached := [each for each in known.values() if each.unreached]:
+                assert self._state.ending is not None
+                self._moves.end(self._state.ending)
+                return Reply(True, f"Trying again to stop {_names(unreached)}.")
+        return Reply(False, f"The run has already ended ({self._state.status}).")
+
+    def _cancel(self, chosen: Sequence[Instance]) -> Reply:
+        if not (chosen := [instance for instance in chosen if not instance.excluded]):
+            return Reply(False, "That has left the run already.")
+        for instance in chosen:
+            self._moves.release(instance, FINISHED, CANCELLED, excluded=True)
+        fate = "The others take the work." if self._moves.usable else "No instance is left, so the run ends."
+        return Reply(True, f"Cancelled {_names(chosen)}. {fate}")
+
+    def _drain(self, chosen: Sequence[Instance]) -> Reply:
+        usable = self._moves.usable
+        if not (chosen := [instance for instance in chosen if instance.name in usable]):
+            return Reply(False, "That takes no work already.")
+        if len(chosen) == len(usable):
+            return Reply(False, "No instance would be left. Add another first, or cancel the run.")
+        for instance in chosen:
+            self._moves.emit(ev.Draining(instance.name))
+        self._moves.review_all()
+        return Reply(
+            True, f"Draining {_names(chosen)}: the block under way is finished, and others take the rest."
+        )
+
+    def _add(self, command: cmd.Add) -> Reply:
+        known, names = self._state.instances, [str(host["name"]) for host in command.hosts]
+        if taken := [name for name in names if name in known or names.count(name) > 1]:
+            return Reply(
+                False, f"The run has an instance '{taken[0]}'. Retry it, or give the new one another name."
+            )
+        free = (name for number in numbers(1) if (name := f"local-{number}") not in (*known, *names))
+        added = [ev.InstanceAdded(name, host) for name, host in zip(names, command.hosts, strict=True)]
+        added += [ev.InstanceAdded(next(free)) for _ in range(command.local)]
+        if not self._moves.is_running:
+            self._moves.resume()
+        self._moves.emit_all(added)
+        self._moves.review_all()
+        words = f"Added {_names([known[event.instance] for event in added])}."
+        if not self._planner.strategy.dynamic:
+            words += " This split is static, so it gets only the work of instances that fail or leave."
+        return Reply(True, words)
+
+    def _extend(self, command: cmd.Extend) -> Reply:
+        state = self._state
+        if self._moves.is_running:
+            return Reply(False, "The run is under way. Extend it when it has ended.")
+        new = tuple(version for version in command.history if version.id not in state.version_numbers)
+        number_of = state.version_numbers | {each.id: n for n, each in enumerate(new, len(state.versions))}
+        timeline = tuple(number_of[version.id] for version in command.history) or state.board.timeline
+        if not (new or command.rounds):
+            return Reply(False, "The run has all those versions. Give a wider --range, or --rounds.")
+        if len(timeline) != len(number_of):
+            return Reply(False, "The run was extended meanwhile. Try again.")
+        if (rounds := state.board.rounds + command.rounds) > _MAX_ROUNDS:
+            return Reply(False, f"A run has at most {_MAX_ROUNDS:,} rounds. Ask for fewer.")
+        self._moves.resume()
+        self._moves.emit(ev.Extended(new, timeline, rounds))
+        # They may be back by now. One that was cancelled or drained stays out, unless no other is left.
+        stay_out = {name for name, instance in state.instances.items() if instance.excluded}
+        for name, instance in state.instances.items():
+            if instance.state is ERROR or len(stay_out) == len(state.instances):
+                self._moves.emit(ev.Retried(name))
+                self._moves.connect(instance)
+        return Reply(True, f"Extended to {count(len(timeline), 'version')} and {count(rounds, 'round')}.")
+
+    def _has_work_left(self) -> bool:
+        board = self._state.board
+        return bool(board.open) or has_unplanned(board) or not (board.catalogue or board.builds.succeeded)
+
+    def _can_retry(self, instance: Instance) -> bool:
+        is_at_work = instance.is_usable and self._moves.is_running
+        return self._state.board.lanes[instance.name].has_failures or (
+            self._has_work_left() and not is_at_work
+        )
+
+    def _redo(self, chosen: Sequence[Instance], wipe: bool) -> Reply:
+        moves = self._moves
+        if not chosen and moves.is_running:
+            return Reply(True, "Nothing there has failed, and the rest of the work is under way.")
+        if not moves.is_running:
+            if not any(map(self._can_retry, chosen)):
+                return Reply(False, "There is no failed or unfinished work to run again.")
+            moves.resume()
+        for instance in chosen:
+            moves.emit_all(self._planner.redo_failures(instance.name))
+            if wipe or instance.name not in moves.linked:
+                moves.connect(instance, wipe)
+        return Reply(True, f"{'Recovering' if wipe else 'Retrying'} {_names(chosen)}.")
+
+
+def _names(instances: Sequence[Instance]) -> str:
+    return (
+        ", ".join(each.name for each in instances)
+        if len(instances) < 5
+        else count(len(instances), "instance")
+    )

@@ -1,0 +1,66 @@
+"""The controller's cache of builds. An artifact is named by its SHA-256, and found by a key for its build."""
+
+import contextlib
+import hashlib
+import re
+import threading
+from collections.abc import Container, Mapping
+from pathlib import Path
+
+from perftui.store.files import write_atomically
+
+
+class ArtifactCache:
+    """Calls block. Other runs use the same folder, so any file may vanish at any time."""
+
+    def __init__(self, folder: Path, capacity: float) -> None:
+        self.folder = folder
+        self._capacity = capacity
+        self._keys = folder / "keys"
+        self._verified: set[str] = set()
+        self._lock = threading.Lock()
+
+    def path(self, digest: str) -> Path:
+        return self.folder / digest
+
+    def find(self, keys: Mapping[int, str]) -> dict[int, str]:
+        found = {}
+        for version, key in keys.items():
+            with contextlib.suppress(OSError, UnicodeDecodeError):
+                digest = (self._keys / key).read_text()
+                if re.fullmatch("[0-9a-f]{64}", digest) and self.path(digest).exists():
+                    self.path(digest).touch()
+                    found[version] = digest
+        return found
+
+    def add(self, draft: Path, digest: str, key: str, in_use: Container[str]) -> bool:
+        """False if the file is not what its digest says. What is in use stays, even over the capacity."""
+        if _digest_of(draft) != digest:
+            return False
+        self.trim(in_use, room_for=draft.stat().st_size)
+        draft.replace(self.path(digest))
+        self._verified.add(digest)
+        write_atomically(self._keys / key, digest.encode(), durably=False)
+        return True
+
+    def discard_if_damaged(self, digest: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            if digest in self._verified or _digest_of(self.path(digest)) == digest:
+                self._verified.add(digest)
+            else:
+                self.path(digest).unlink()
+
+    def trim(self, in_use: Container[str] = (), room_for: int = 0) -> None:
+        """Deletes the least recently used."""
+        with self._lock, contextlib.suppress(FileNotFoundError):
+            files = [(path.stat(), path) for path in self.folder.glob("[0-9a-f]" * 64)]
+            excess = sum(status.st_size for status, _ in files) + room_for - self._capacity
+            for status, path in sorted(files, key=lambda each: each[0].st_mtime):
+                if excess > 0 and path.name not in in_use:
+                    path.unlink(missing_ok=True)
+                    excess -= status.st_size
+
+
+def _digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

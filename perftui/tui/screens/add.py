@@ -1,0 +1,36 @@
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widgets import Input, Static
+
+from perftui.model.commands import Add
+from perftui.model.errors import UsageError
+from perftui.run.adding import add_command
+from perftui.tui.drawing import plain
+
+_ADVICE = (
+    "A host as in fleet.hosts, such as me@bench-3:2222, or `local` for one more instance on this machine."
+)
+
+
+class AddScreen(ModalScreen[Add | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="box") as box:
+            box.border_subtitle = "enter adds · esc closes"
+            yield Static(Text("Add an instance"), classes="title")
+            yield Static(Text(_ADVICE), id="advice")
+            yield Input(placeholder="host")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if not (host := event.value.strip()):
+            return
+        try:
+            self.dismiss(Add(local=1) if host == "local" else add_command([host]))
+        except UsageError as error:
+            self.query_one("#advice", Static).update(plain(str(error), "red"))
