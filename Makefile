@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Stubs from a newer grpcio-tools refuse the protobuf that Python 3.9 gets.
 STUB_TOOLS := grpcio-tools==1.71.0
 
-.PHONY: demo test test-slow test-all lint stubs check-stubs screenshots
+.PHONY: demo test test-slow test-all lint stubs check-stubs screenshots benchmarks
 
 demo: .venv/.run
 	$(BIN)/perftui demo
@@ -30,6 +30,11 @@ check-stubs: .venv-stubs/.ready
 
 screenshots: .venv/.run
 	$(BIN)/python scripts/screenshots.py
+
+benchmarks: .venv/.test
+	$(BIN)/python -m benchmarks.overhead
+	$(BIN)/python -m benchmarks.planning
+	$(BIN)/python -m benchmarks.workloads
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -32,6 +32,7 @@ def isolated(tmp_path, monkeypatch):
         "NO_COLOR",
     ):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Or each process compiles perftui anew.
     yield
     assert not end_leftovers(tmp_path), "the test left these processes behind"
 

@@ -9,6 +9,7 @@ import re
 import shutil
 import tarfile
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -38,10 +39,11 @@ class IncomingBlob:
         while rest:
             rest = rest[self._file.write(rest) :]
 
-    def commit(self) -> None:
+    def commit(self, durably: bool = True) -> None:
         if self._hash.hexdigest() != self.digest:
             raise ValueError(f"blob {self.digest[:12]} arrived damaged")
-        os.fsync(self._file.fileno())
+        if durably:
+            os.fsync(self._file.fileno())
         self._draft.replace(self._path)
         self.discard()
 
@@ -60,16 +62,27 @@ def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
     paths = sorted(
         path for path in found - {folder, target} if found.isdisjoint(_linked_parents(path, folder))
     )
-    digest = hashlib.sha256()
+    digest, level = hashlib.sha256(), int(_is_compressible(paths))
     with target.open("w+b") as file:
-        zipped = gzip.GzipFile(filename="", mode="wb", compresslevel=1, fileobj=file, mtime=0)
-        with zipped, tarfile.open(fileobj=zipped, mode="w|") as archive:
+        zipped = gzip.GzipFile(filename="", mode="wb", compresslevel=level, fileobj=file, mtime=0)
+        with zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
             for path in paths:
                 _add(archive, path, path.relative_to(folder).as_posix())
         file.seek(0)
         while data := file.read(2**20):
             digest.update(data)
     return digest.hexdigest() if any(not path.is_dir() for path in paths) else ""
+
+
+def _is_compressible(paths: Iterable[Path]) -> bool:
+    """By a sample of the largest file. Jars and wheels are not, and trying would take most of the time."""
+    files = (path for path in paths if path.is_file() and not path.is_symlink())
+    if (largest := max(files, key=lambda path: path.stat().st_size, default=None)) is None:
+        return False
+    with largest.open("rb") as file:
+        file.seek(largest.stat().st_size // 2)
+        sample = file.read(2**14)
+    return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -106,7 +119,7 @@ def unpack(archive: Path, folder: Path, deletions: Iterable[str] = ()) -> None:
     for name in deletions:
         _delete(folder, name)
     made = {folder}
-    with tarfile.open(archive, "r|gz") as members:
+    with tarfile.open(archive, "r:gz") as members:
         for member in members:
             target = _within(folder, member.name)
             _make_folder(target if member.isdir() else target.parent, made)
@@ -126,7 +139,7 @@ def _write(members: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> N
     assert source is not None
     mode = 0o777 if member.mode & 0o100 else 0o666
     with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-        shutil.copyfileobj(source, file)
+        shutil.copyfileobj(source, file, 2**20)
 
 
 def _within(folder: Path, name: str) -> Path:

@@ -2,6 +2,7 @@
 
 The controller sends this file's text to a bare Python, so it stands alone and uses only the standard library.
 Until the socket is joined, both sides speak JSON lines; those from here start with `MARKER`.
+What only an installation needs is imported late, as each run waits for this.
 """
 
 from __future__ import annotations
@@ -12,16 +13,11 @@ import hashlib
 import io
 import json
 import os
-import platform
-import shutil
 import signal
 import socket
 import stat
 import subprocess
 import sys
-import sysconfig
-import tarfile
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -50,6 +46,9 @@ def socket_path(owner: str) -> Path:
 
 def interpreter() -> dict[str, str]:
     """All that decides which wheels run here."""
+    import platform
+    import sysconfig
+
     return {
         "implementation": sys.implementation.name,
         "python": "{}.{}".format(*sys.version_info),
@@ -95,7 +94,7 @@ def _reach_agent() -> socket.socket:
     runtimes, workspace = shared / "runtime", shared / "runs" / request["run"] / request["folder"]
     for folder in (runtimes, shared / "runs", workspace):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _say(interpreter=interpreter(), installed=os.listdir(runtimes))
+    _say(interpreter=interpreter() if request["needs_runtime"] else {}, installed=os.listdir(runtimes))
     runtime = _hear()
     for name, size in runtime["sent"]:
         _install(sys.stdin.buffer.read(size), runtimes / name)
@@ -120,6 +119,10 @@ def _reach_agent() -> socket.socket:
 
 
 def _install(archive: bytes, target: Path) -> None:
+    import shutil
+    import tarfile
+    import tempfile
+
     draft = Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
     try:
         with tarfile.open(fileobj=io.BytesIO(archive)) as members:
@@ -174,7 +177,7 @@ def _start_agent(settings: dict[str, Any], paths: list[str]) -> socket.socket:
     while agent.poll() is None and time.monotonic() < deadline:
         if connection := _connect(Path(settings["socket"])):
             return connection
-        time.sleep(0.01)
+        time.sleep(0.02)
     agent.kill()
     cause = log.read_text(errors="replace").strip().rpartition("\n")[2] or "it did not answer"
     cure = "; install libstdc++ there" if "libstdc++" in cause else f"; see {log} there"

@@ -57,6 +57,8 @@ class Execution:
                 for leader in self._leaders:
                     processes.kill_group(leader)
                 processes.end_descendants(kept_sessions)
+        for path in () if self._outcome == "ok" else self.task.clear:
+            remove(self._workspace.inside(path))
         if self._detail:
             self._log.add([f"── {self._log.mask(self._detail)}"])
         brief = self.task.timed and self._outcome == "ok"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import fcntl
+import gc
 import json
 import os
 import signal
@@ -26,6 +27,7 @@ _SERVER_OPTIONS = [
 
 
 def main() -> None:
+    gc.disable()  # Until the imports are through.
     settings = json.loads(sys.argv[1])
     workspace = Workspace(Path(settings["workspace"]), Path(settings["shared"]))
     with (workspace.folder / "lock").open("a+") as lock:
@@ -70,6 +72,8 @@ async def _serve(workspace: Workspace, settings: dict[str, Any]) -> bool:
     server.add_insecure_port(f"unix:{settings['socket']}")
     loop = asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGTERM, service.exiting.set)
+    gc.freeze()
+    gc.enable()
     service.worker.start()
     await server.start()
     supervision = asyncio.ensure_future(service.supervise(settings["lease"]))

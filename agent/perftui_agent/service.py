@@ -13,6 +13,7 @@ from typing import Any
 import grpc
 
 from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, processes, transfers
+from perftui_agent.archives import blob_path
 from perftui_agent.facts import machine_facts
 from perftui_agent.ledger import Ledger
 from perftui_agent.stubs import agent_pb2 as pb
@@ -21,6 +22,7 @@ from perftui_agent.worker import Worker
 from perftui_agent.workspace import Workspace, write_atomically
 
 _REPORT_BYTES = 4 * 2**20
+_BURST = 4
 _SUPERVISE_SECONDS = 0.25
 
 
@@ -79,13 +81,17 @@ class Service(AgentServicer):
         self._stream = stream = object()
         self.worker.attended = True
         sent: set[str] = set()
+        due = 0.0
         try:
             while self._stream is stream:
                 self._news.clear()
                 yield self._report(sent)
-                await asyncio.sleep(request.interval)
+                # The interval holds on average, so that a few quick tasks in a row are told of at once.
+                due = max(due, time.monotonic() - _BURST * request.interval) + request.interval
+                pause = max(0.0, due - time.monotonic())
+                await asyncio.sleep(pause)
                 with contextlib.suppress(asyncio.TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), max(HEARTBEAT_SECONDS - request.interval, 0.01))
+                    await asyncio.wait_for(self._news.wait(), max(HEARTBEAT_SECONDS - pause, 0.01))
                 await self._admit(context)
         finally:
             if self._stream is stream:
@@ -95,9 +101,9 @@ class Service(AgentServicer):
 
     async def SetQueue(self, request: pb.Queue, context: Any) -> pb.Digests:
         await self._admit(context)
-        return pb.Digests(
-            digests=self.worker.set_queue(request.order, request.tasks, request.seconds_allowed)
-        )
+        missing = self.worker.set_queue(request.order, request.tasks, request.seconds_allowed)
+        missing += (each for each in request.expected if not blob_path(self._workspace.blobs, each).exists())
+        return pb.Digests(digests=dict.fromkeys(missing))
 
     async def PutBlobs(self, chunks: AsyncIterator[pb.Chunk], context: Any) -> pb.Transfer:
         await self._admit(context)

@@ -29,7 +29,7 @@ async def receive(chunks: AsyncIterator[Chunk], workspace: Workspace, worker: Wo
                 blob = blob or IncomingBlob(workspace.blob_folder(chunk.transient), chunk.digest)
                 blob.write(chunk.data)
                 if chunk.last:
-                    await asyncio.to_thread(blob.commit)
+                    await asyncio.to_thread(blob.commit, durably=not chunk.transient)
                     blob = None
                     worker.wake()
         except StopAsyncIteration:

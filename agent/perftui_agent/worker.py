@@ -160,9 +160,10 @@ class Worker:
         while self._queue and self._queue[0].id in self._ledger.outcomes:
             self._queue.popleft()
         for place, task in enumerate(itertools.islice(self._queue, 1 if self.attended else None)):
-            if task.id not in self._ledger.outcomes and self._can_start(task):
-                del self._queue[place]
-                return task
+            for way in (task, task.fallback) if task.fallback.id and not self.attended else (task,):
+                if way.id not in self._ledger.outcomes and self._can_start(way):
+                    del self._queue[place]
+                    return way
         return None
 
     def _can_start(self, task: Task) -> bool:

@@ -18,7 +18,6 @@ from perftui.model.status import RunStatus
 from perftui.report import SCHEMA
 from perftui.report.exports import save_csv
 from perftui.report.outcome import exit_code
-from perftui.report.summary import summary
 from perftui.run.coordinator import Hosting
 from perftui.run.folder import RunFolder
 from perftui.run.session import Leaving, Session
@@ -80,6 +79,8 @@ async def _drive(folder: RunFolder, manner: Manner) -> ExitCode:
         await session.close()
     if session.failure:
         raise session.failure
+    from perftui.report.summary import summary  # Rich would hold up the run's start.
+
     show(summary(session.state, folder), to_stderr=manner.as_json)
     return ExitCode.INTERRUPTED if leaving is Leaving.INTERRUPTED else exit_code(session.state)
 

@@ -1,5 +1,6 @@
 """The `perftui` command. Its modules import what is slow only when they run, so that --help is quick."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -9,6 +10,9 @@ import typer
 from perftui import __version__
 from perftui.cli import attach, background, demo, export, extend, logs, plan, run, runs, status, steer
 from perftui.model.errors import ExitCode, PerftuiError
+
+GC_THRESHOLD = 100_000
+"""Imports and plans make many objects that last, which the collector would walk over and over."""
 
 app = typer.Typer(
     help="Find the commit that changed performance: benchmark a project's history across many machines.",
@@ -55,6 +59,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -2,15 +2,19 @@
 
 import contextlib
 import sys
-
-from rich.console import Console, RenderableType
+from typing import TYPE_CHECKING
 
 from perftui.model.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 _PIPE_WIDTH = 160
 
 
-def show(renderable: RenderableType, to_stderr: bool = False) -> None:
+def show(renderable: "RenderableType", to_stderr: bool = False) -> None:
+    from rich.console import Console
+
     stream = sys.stderr if to_stderr else sys.stdout
     with contextlib.suppress(OSError):
         width = None if stream.isatty() else _PIPE_WIDTH

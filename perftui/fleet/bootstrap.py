@@ -46,6 +46,7 @@ async def start_agent(
         "instance": launch.instance,
         "folder": safe_name(launch.instance),
         "wipe": launch.wipe,
+        "needs_runtime": not connector.is_controller,
         "cpus": connector.cpus,
         "lease": LEASE_SECONDS,
     }

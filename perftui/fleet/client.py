@@ -60,9 +60,13 @@ class AgentClient:
         raise InstanceError(f"no answer for {SILENCE_SECONDS:g} s", passing=True)
 
     async def set_queue(
-        self, order: Iterable[str], tasks: Iterable[pb.Task], seconds_allowed: float | None = None
+        self,
+        order: Iterable[str],
+        tasks: Iterable[pb.Task],
+        seconds_allowed: float | None = None,
+        expected: Iterable[str] = (),
     ) -> list[str]:
-        queue = pb.Queue(order=order, tasks=tasks, seconds_allowed=seconds_allowed)
+        queue = pb.Queue(order=order, tasks=tasks, seconds_allowed=seconds_allowed, expected=expected)
         with _explained():
             missing = await self._stub.SetQueue(queue, metadata=self._metadata)
         return list(missing.digests)
@@ -132,7 +136,7 @@ async def _relayed(address: Path, pipes: Pipes, client: AgentClient) -> AsyncIte
         for pump in pumps:
             pump.add_done_callback(lambda _: writer.close())
 
-    server = await asyncio.start_unix_server(join, address)
+    server = await asyncio.start_unix_server(join, address, limit=2**20)
     try:
         yield
     finally:
@@ -144,7 +148,7 @@ async def _relayed(address: Path, pipes: Pipes, client: AgentClient) -> AsyncIte
 
 
 async def _pump(source: Reader, sink: Writer, on_data: Callable[[], None]) -> None:
-    while data := await source.read(2**18):
+    while data := await source.read(2**20):
         on_data()
         sink.write(data)
         await sink.drain()

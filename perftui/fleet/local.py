@@ -30,6 +30,7 @@ class LocalConnector:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
+                limit=2**20,
                 env={name: value for name, value in os.environ.items() if name not in OWN_VARIABLES},
                 # Ctrl-C must reach only the coordinator, which needs this to stop the agent.
                 start_new_session=True,

@@ -16,6 +16,7 @@ _LEAST_GAIN_SHARE = 0.03
 """Of the time left. Estimates are no better than this, and work would only go to and fro."""
 _TAIL = 8
 _TAKERS = 5
+_LAST_BLOCKS = 3
 
 
 class _Side:
@@ -104,8 +105,8 @@ def _moves(board: Board, giver: _Side, taker: _Side, may_split: bool) -> Iterato
 
 
 def _is_time_to_split(giver: _Side, taker: _Side) -> bool:
-    """Late, when the estimates are best: one of the two is in its last block."""
-    return len(giver.jobs) == 1 or len(taker.jobs) <= 1
+    """Late, when the estimates are good, yet while there are short blocks, whose links cost little."""
+    return min(len(giver.jobs), len(taker.jobs)) <= _LAST_BLOCKS
 
 
 def _move(board: Board, giver: _Side, taker: _Side, handover: Handover, is_split: bool) -> _Move:

@@ -7,6 +7,7 @@ its version lacks the benchmark.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from perftui.model import events as ev
 from perftui.model.manifest import Manifest
@@ -105,7 +106,7 @@ class Board:
                 self.rearranged.update(self.builds.share(event, self.lanes.values()))
                 self.build_news += not self.builds.failures.keys().isdisjoint(event.artifacts)
             case ev.ArtifactLost():
-                self.builds.lose(event.digest, self.lanes.values())
+                self.builds.lose(event.digest)
                 self.rearranged.update(self.lanes)
 
     def _apply_to_fleet(self, event: ev.Event) -> None:
@@ -142,26 +143,22 @@ class Board:
         lane = self._rearrange(event.instance)
         if not lane.has_work:
             lane.busy_since = event.time
-        obstacles = lane.unlisted.keys() | {
-            v for v, outcome in lane.builds.items() if outcome is not Outcome.OK
-        }
         jobs_by_version = self.jobs_by_version
         for place, block in enumerate(event.blocks):
             home = self._take_over(self.jobs[event.replaces[place]], block) if event.replaces else lane.name
             job = self.jobs[block.id] = lane.jobs[block.id] = Job(block, lane.name, home, block.versions)
-            self.next_block = max(self.next_block, block.id + 1)
-            size = len(block.versions)
-            self.open += size
-            lane.open += size
-            lane.dealt += 0 if event.replaces else size
-            lane.open_by_benchmark[block.benchmark] += size
-            lane.open_by_version.update(block.versions)
+            lane.open_by_benchmark[block.benchmark] += len(block.versions)
             for version in block.versions:
                 jobs_by_version[version].append(job)
-            for version in sorted(obstacles.intersection(block.versions)) if obstacles else ():
-                if lane.cannot_measure(version, block.benchmark):
-                    self._fail(job, version)
-                    self.build_news += 1
+        added = Counter(chain.from_iterable(block.versions for block in event.blocks))
+        lane.open_by_version.update(added)
+        self.open += added.total()
+        lane.open += added.total()
+        lane.dealt += 0 if event.replaces else added.total()
+        self.next_block = max(self.next_block, event.blocks[-1].id + 1)
+        for version in sorted(added.keys() & lane.builds.keys()):
+            if version in lane.unlisted or lane.builds[version] is not Outcome.OK:
+                self._fail_what_cannot_run(version)
 
     def _take_over(self, old: Job, block: Block) -> str:
         for version in block.versions:

@@ -81,8 +81,8 @@ class Builds:
                 if held or wanted:
                     yield lane.name
 
-    def lose(self, digest: str, lanes: Iterable[Lane]) -> None:
-        for digests in (*self.artifacts.values(), *(lane.uncollected for lane in lanes)):
+    def lose(self, digest: str) -> None:
+        for digests in self.artifacts.values():
             for version in [version for version, each in digests.items() if each == digest]:
                 del digests[version]
 

@@ -3,7 +3,8 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -104,7 +105,9 @@ class _Dealer:
 
     def deal(self, place: int, round_: int, shift: int) -> None:
         """A window goes to a team: its stretch of the ring of instances, turned by `shift`."""
-        names, loads, draw = self._scope.instances, self._loads, self._random.random
+        names, loads = self._scope.instances, self._loads
+        # A sort key that draws without a call into Python; a large plan shuffles millions of versions.
+        draw: Callable[[int], float] = partial(next, iter(self._random.random, None))
         fleet, count = len(names), len(self._windows)
         ring = range(place * fleet // count, math.ceil((place + 1) * fleet / count))
         team = [(loads[member], member) for member in {(each + shift) % fleet for each in ring}]
@@ -121,5 +124,5 @@ class _Dealer:
             for entry in passed:
                 heapq.heappush(team, entry)
             self._visited[place, benchmark] = (*visited, member)
-            order = tuple(sorted(versions, key=lambda _: draw()))
+            order = tuple(sorted(versions, key=draw))
             self.shares[names[member]].append(Draft(benchmark, round_, order, links))

@@ -44,6 +44,7 @@ from perftui_agent.stubs import agent_pb2 as pb
 
 _CHECKPOINT_SECONDS = 10.0
 _TICK_SECONDS = 0.25
+_PACKED_AHEAD = 20
 _SUBJECTS = msgspec.json.Decoder(Subject)
 
 Listener = Callable[[Sequence[ev.Event]], None]
@@ -107,6 +108,8 @@ class Coordinator:
         self._publish(stored, apply=True)
         self.spawn(self._keep_checkpoints())
         self.spawn(self._tick())
+        if self.state.status is RunStatus.RUNNING:
+            self.spawn(self._pack_ahead())
         if self._epoch == 1:
             self._warn_of_crowding()
 
@@ -191,6 +194,11 @@ class Coordinator:
         local = sum(self.state.instances[name].is_usable for name in (*self.config.fleet.local_names, *added))
         if (warning := crowding_warning(local)) and warning not in self.state.warnings:
             self._publish_one(ev.Warned(warning))
+
+    async def _pack_ahead(self) -> None:
+        """While the instances are being reached, there is time to pack the first sources."""
+        for version in self.state.board.timeline[:_PACKED_AHEAD]:
+            await asyncio.to_thread(self.writer.source_blobs, version)
 
     async def _tick(self) -> None:
         while True:

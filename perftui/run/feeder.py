@@ -7,7 +7,6 @@ from itertools import islice
 
 from perftui.fleet.client import AgentClient
 from perftui.model import events as ev
-from perftui.model.errors import InstanceError
 from perftui.planning.queue import Item, queue_of
 from perftui.run.hub import Hub
 from perftui.run.limits import seconds_allowed
@@ -28,6 +27,8 @@ class Feeder:
         """What the agent was last given, less what it has reported."""
         self._is_cut_short = False
         self._missing: list[str] = []
+        self._expected: list[str] = []
+        self._artifacts: set[str] = set()
         self._queue_changed, self._files_changed = asyncio.Event(), asyncio.Event()
         self.sync()
 
@@ -53,6 +54,7 @@ class Feeder:
 
     async def move_files(self) -> None:
         """Apart from `keep_queue`, since a transfer waits for the running measurement, however long."""
+        self._hub.spawn(self._expect_sources())
         while True:
             await self._files_changed.wait()
             self._files_changed.clear()
@@ -69,23 +71,28 @@ class Feeder:
         new = [item for item in items.values() if self._held.get(item.id) != item]
         tasks = await asyncio.to_thread(hub.writer.write, new, self._introduction) if new else []
         self._held = dict(items)
-        self._missing = await self._agent.set_queue(items, tasks, seconds_allowed(hub.state, time.time()))
+        self._artifacts.update(item.artifact for item in new)
+        allowed = seconds_allowed(hub.state, time.time())
+        self._missing = await self._agent.set_queue(items, tasks, allowed, self._expected)
         self._files_changed.set()
         return len(items)
 
+    async def _expect_sources(self) -> None:
+        """Until the work is dealt, instances only build, so sending them a short history holds nothing up."""
+        board = self._hub.state.board
+        if board.manifest.window >= len(board.timeline) and not board.planned_benchmarks:
+            for version in board.timeline:
+                self._expected += await asyncio.to_thread(self._hub.writer.source_blobs, version)
+            self.sync()
+
     async def _send(self, digests: list[str]) -> None:
         hub, name = self._hub, self._lane.name
-        paths = [
-            path if (path := hub.blobs.path(each)).exists() else hub.artifacts.path(each) for each in digests
-        ]
-        artifacts = {path for path in paths if path.parent == hub.artifacts.folder}
+        paths = [(hub.artifacts if each in self._artifacts else hub.blobs).path(each) for each in digests]
+        artifacts = {path for path in paths if path.name in self._artifacts}
         for path in artifacts:
-            await asyncio.to_thread(hub.artifacts.discard_if_damaged, path.name)
-        for path in [path for path in artifacts if not path.exists()]:
-            hub.submit(ev.ArtifactLost(path.name))
-            if not any(item.artifact == path.name for item in self._held.values()):
-                raise InstanceError(f"{hub.blobs.path(path.name)} is gone from the controller", passing=True)
-            paths.remove(path)
+            if not await asyncio.to_thread(hub.artifacts.is_sound, path.name):
+                hub.submit(ev.ArtifactLost(path.name))
+                paths.remove(path)
         if len(artifacts) < len(digests):
             hub.submit(ev.Noted(name, "receiving sources", connected=True))
         size = sum(path.stat().st_size for path in paths)

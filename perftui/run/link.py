@@ -96,7 +96,8 @@ class Link:
         except InstanceError as error:
             if not parting.done():
                 self._hub.submit(Lost(self._name, str(error)))
-            elif self._hub.state.board.lanes[self._name].workspace:
+            # The loss may itself have ended the run.
+            if parting.done() and self._hub.state.board.lanes[self._name].workspace:
                 self._hub.submit(ev.Unreached(self._name))
         finally:
             self._note("")

@@ -88,7 +88,7 @@ class Machine:
         reply = self._steering.obey(start.command) if start.command else None
         if state.ending and state.ending.interrupted:
             moves.resume()
-        elif state.ending and not state.wrapped_up:
+        elif state.ending and not state.wrapped_up and sg.WrapUp() not in moves.instructions:
             moves.instructions += [*(sg.Release(name, wipe=True) for name in state.instances), sg.WrapUp()]
         if moves.is_running:
             moves.review_all()

@@ -45,6 +45,13 @@ class TaskWriter:
         }
         return [writers[item.kind](item, agent) for item in items]
 
+    def source_blobs(self, version: int) -> list[str]:
+        """Blocks."""
+        try:
+            return [layer.digest for layer in self._sources.layers(version)]
+        except UsageError:
+            return []
+
     def artifact_file(self, version: int, agent: pb.Introduction) -> str:
         return f"{self._site(version, agent).home}/artifact.tar.gz"
 
@@ -87,6 +94,7 @@ class TaskWriter:
         self._add_sources(task, item.version, site)
         if item.artifact:
             task.inputs.add(digest=item.artifact, folder=site.home, transient=True)
+            task.fallback.CopyFrom(self._build(item._replace(kind=TaskKind.BUILD, artifact=""), agent))
         if item.exports:
             file = self.artifact_file(item.version, agent)
             task.export.CopyFrom(pb.Export(folder=site.home, patterns=self._artifact_patterns(), file=file))

@@ -43,12 +43,14 @@ class ArtifactCache:
         write_atomically(self._keys / key, digest.encode(), durably=False)
         return True
 
-    def discard_if_damaged(self, digest: str) -> None:
+    def is_sound(self, digest: str) -> bool:
+        """Whether an artifact is there and whole. A damaged one is deleted."""
         with contextlib.suppress(FileNotFoundError):
             if digest in self._verified or _digest_of(self.path(digest)) == digest:
                 self._verified.add(digest)
             else:
                 self.path(digest).unlink()
+        return self.path(digest).exists()
 
     def trim(self, in_use: Container[str] = (), room_for: int = 0) -> None:
         """Deletes the least recently used."""

@@ -31,7 +31,7 @@ def select_versions(repository: pygit2.Repository, settings: Versions) -> list[V
     stepped = commits[:: settings.step]
     if stepped[-1].id != commits[-1].id:
         stepped.append(commits[-1])
-    return [_version(repository, commit) for commit in stepped]
+    return list(map(_version, stepped, _descriptions(repository, stepped)))
 
 
 def merge_histories(
@@ -141,11 +141,41 @@ def _tagged_commits(repository: pygit2.Repository, pattern: str) -> set[pygit2.O
     return tagged
 
 
-def _version(repository: pygit2.Repository, commit: pygit2.Commit) -> Version:
+def _descriptions(repository: pygit2.Repository, commits: Sequence[pygit2.Commit]) -> Iterator[str]:
+    """As by `git describe --tags`. That walks back to the tag, so here each counts on from the one before."""
+    tagged = _tagged_commits(repository, "*")
+    tag, distance = "", 0
+    for previous, commit in zip([None, *commits], commits, strict=False):
+        since = _commits_between(repository, previous, commit) if previous and tagged else []
+        if tagged and (previous is None or not tagged.isdisjoint(since)):
+            tag, distance = _nearest_tag(repository, commit)
+        else:
+            distance += len(since)
+        yield f"{tag}-{distance}-g{commit.short_id}" if tag and distance else tag
+
+
+def _commits_between(
+    repository: pygit2.Repository, older: pygit2.Commit, newer: pygit2.Commit
+) -> list[pygit2.Oid]:
+    if newer.parent_ids == [older.id]:
+        return [newer.id]
+    walker = repository.walk(newer.id)
+    walker.hide(older.id)
+    return [commit.id for commit in walker]
+
+
+def _nearest_tag(repository: pygit2.Repository, commit: pygit2.Commit) -> tuple[str, int]:
     try:
-        described = repository.describe(commit, describe_strategy=DescribeStrategy.TAGS)
+        described = repository.describe(
+            commit, describe_strategy=DescribeStrategy.TAGS, always_use_long_format=True
+        )
     except (KeyError, pygit2.GitError):
-        described = ""
+        return "", 0
+    tag, distance, _ = described.rsplit("-", 2)
+    return tag, int(distance)
+
+
+def _version(commit: pygit2.Commit, described: str) -> Version:
     return Version(
         id=str(commit.id),
         subject=one_line(commit.raw_message.decode(errors="replace").strip().partition("\n")[0]),

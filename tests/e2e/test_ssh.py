@@ -152,3 +152,19 @@ def test_an_instance_with_python_3_9(project, perftui, ssh):
     project.configure(fleet={"hosts": [ssh.host("old", python=python)]})
     perftui("run")
     assert_each_round_once(perftui.rows(), versions)
+
+
+def test_cancel_says_which_host_it_could_not_reach_and_tries_again(project, perftui, ssh, tmp_path):
+    gate = Gate(tmp_path / "gate")
+    project.history(1, hook=gate.wait)
+    project.configure(fleet={"hosts": [ssh.host("one")], "grace": "3s"})
+    run = perftui.start("run", "--name", "mine")
+    waiting = wait_for(lambda: gate.holding("one"))
+    ssh.servers[0].stop()
+    assert run.wait() == 3
+    assert "one could not be reached, and may still be at work" in run.output.read_text()
+    assert is_alive(waiting)
+    ssh.servers[0].start()
+    perftui("cancel", "mine")
+    assert "could not be reached" not in perftui("attach", expect=3).stdout
+    assert not is_alive(waiting)

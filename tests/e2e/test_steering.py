@@ -174,3 +174,21 @@ def test_a_run_opens_from_its_store_alone(project, perftui, tmp_path):
     assert perftui.status(url)["state"] == "finished"
     assert_each_round_once(perftui.rows(url), versions)
     assert "measuring a" in perftui("logs", url, "local-1").stdout
+
+
+def test_a_refused_command_leaves_an_interrupted_run_alone_and_cancel_needs_no_secret(
+    project, perftui, gate, monkeypatch
+):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    project.configure(fleet={"local": 2}, measure={"strategy": "rmit"}, env={"secret": ["TOKEN"]})
+    run = perftui.start("run", "--name", "mine")
+    both_wait(gate)
+    run.terminate()
+    run.wait()
+    monkeypatch.delenv("TOKEN")
+    assert "RUN is empty" in perftui("cancel", "", expect=2).stderr
+    assert "no instance 'nosuch'" in perftui("recover", "mine", "nosuch", expect=2).stderr
+    assert "TOKEN is not set" in perftui("retry", "mine", expect=3).stderr
+    assert perftui.status()["state"] == "incomplete"
+    perftui("cancel", "mine")
+    assert perftui.status()["state"] == "cancelled"

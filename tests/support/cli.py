@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 
+from typer.testing import CliRunner
+
+from perftui.cli.main import app
 from tests.support.waiting import wait_for
 
 
@@ -46,8 +49,14 @@ class Perftui:
             process.kill()
             process.wait()
 
+    def _look(self, *arguments):
+        """In this process, as tests look often, and a new one takes most of a second."""
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
     def status(self, *run):
-        return json.loads(self("status", *run, "--json").stdout)
+        return json.loads(self._look("status", *run, "--json"))
 
     def instances(self, *run):
         return {instance["name"]: instance for instance in self.status(*run)["instances"]}
@@ -56,7 +65,7 @@ class Perftui:
         return {(gap["version"], gap["benchmark"], gap["reason"]) for gap in self.status(*run)["gaps"]}
 
     def rows(self, *run):
-        return [json.loads(line) for line in self("export", *run, "--format", "jsonl").stdout.splitlines()]
+        return [json.loads(line) for line in self._look("export", *run, "--format", "jsonl").splitlines()]
 
     def await_instance(self, name, state):
         return wait_for(lambda: self.instances()[name]["state"] == state, f"{name} to be {state}")

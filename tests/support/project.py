@@ -59,7 +59,7 @@ class Project:
         tables = {"harness": HARNESS, **tables}
         tables["measure"] = {"rounds": 2, "seed": 1, **tables.get("measure", {})}
         sections = (
-            f"[{name}]\n" + "".join(f"{key} = {_toml(value)}\n" for key, value in table.items())
+            f"[{name}]\n" + "".join(f"{key} = {to_toml(value)}\n" for key, value in table.items())
             for name, table in tables.items()
         )
         self.config.write_text("\n".join(sections))
@@ -86,9 +86,9 @@ class Gate:
         (self._folder / "open").touch()
 
 
-def _toml(value):
+def to_toml(value):
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {to_toml(each)}" for key, each in value.items()) + " }"
     if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, value)) + "]"
+        return "[" + ", ".join(map(to_toml, value)) + "]"
     return json.dumps(str(value) if isinstance(value, os.PathLike) else value, ensure_ascii=False)

@@ -23,7 +23,9 @@ def gate(tmp_path):
 @pytest.fixture
 def new_run(project):
     def create(**tables):
-        config = load_config(project.configure(**{"fleet": {"local": 2}, **tables}))
+        config = load_config(
+            project.configure(**{"fleet": {"local": 2}, "measure": {"strategy": "rmit"}, **tables})
+        )
         return create_run(draft_manifest(config, project.path), config)
 
     return create

@@ -133,3 +133,22 @@ async def test_the_app_exits_when_the_session_fails(project, new_run, watching, 
     async with watching(folder) as viewer:
         assert await viewer.has_left() is Leaving.OVER
         assert "INDEX_TOKEN is not set" in str(viewer.session.failure)
+
+
+async def test_a_adds_an_instance_and_capital_d_drains_one(project, gate, new_run, watching):
+    project.history(hook=f'[ "$PERFTUI_INSTANCE" != local-1 ] || {{ {gate.wait}; }}')
+    folder = new_run(fleet={"local": 1}, measure={"strategy": "paired"})
+    async with watching(folder) as viewer:
+        await until(lambda: gate.holding("local-1"))
+        await viewer.press("a", *"a/b", "enter")
+        await viewer.sees("must be one word")
+        await viewer.press(*["backspace"] * 3, *"local", "enter")
+        await viewer.sees("local-2 ")
+        await viewer.press("D")
+        await viewer.sees(r"Drain local-1\?")
+        await viewer.press("y")
+        await until(lambda: viewer.state.board.lanes["local-2"].measured >= 9)
+        gate.open()
+        await viewer.sees_the_end()
+        await viewer.sees("local-1 +✓ FINISHED .* drained")
+        assert viewer.state.board.open == 0

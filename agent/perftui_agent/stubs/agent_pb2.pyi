@@ -97,7 +97,7 @@ class Export(_message.Message):
     def __init__(self, folder: _Optional[str] = ..., patterns: _Optional[_Iterable[str]] = ..., file: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes", "export", "unless", "only_alone")
+    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes", "export", "unless", "only_alone", "fallback")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -128,6 +128,7 @@ class Task(_message.Message):
     EXPORT_FIELD_NUMBER: _ClassVar[int]
     UNLESS_FIELD_NUMBER: _ClassVar[int]
     ONLY_ALONE_FIELD_NUMBER: _ClassVar[int]
+    FALLBACK_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     about: str
@@ -144,17 +145,20 @@ class Task(_message.Message):
     export: Export
     unless: str
     only_alone: bool
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ..., export: _Optional[_Union[Export, _Mapping]] = ..., unless: _Optional[str] = ..., only_alone: bool = ...) -> None: ...
+    fallback: Task
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ..., export: _Optional[_Union[Export, _Mapping]] = ..., unless: _Optional[str] = ..., only_alone: bool = ..., fallback: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
 
 class Queue(_message.Message):
-    __slots__ = ("order", "tasks", "seconds_allowed")
+    __slots__ = ("order", "tasks", "seconds_allowed", "expected")
     ORDER_FIELD_NUMBER: _ClassVar[int]
     TASKS_FIELD_NUMBER: _ClassVar[int]
     SECONDS_ALLOWED_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
     order: _containers.RepeatedScalarFieldContainer[str]
     tasks: _containers.RepeatedCompositeFieldContainer[Task]
     seconds_allowed: float
-    def __init__(self, order: _Optional[_Iterable[str]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., seconds_allowed: _Optional[float] = ...) -> None: ...
+    expected: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, order: _Optional[_Iterable[str]] = ..., tasks: _Optional[_Iterable[_Union[Task, _Mapping]]] = ..., seconds_allowed: _Optional[float] = ..., expected: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Digests(_message.Message):
     __slots__ = ("digests",)

@@ -1,0 +1,79 @@
+"""Planning 1,000 versions × 500 benchmarks × 5 rounds on 200 instances, each way in a fresh process.
+
+Usage: python -m benchmarks.planning
+"""
+
+import gc
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from benchmarks.rig import Rig, new_rig, verdict
+from perftui.cli.main import GC_THRESHOLD
+from perftui.config.load import load_config
+from perftui.model import events as ev
+from perftui.model.manifest import Timings
+from perftui.model.work import Outcome, Subject, TaskKind
+from perftui.run import signals as sg
+from perftui.run.creation import draft_manifest
+from perftui.run.machine import Machine
+from perftui.run.state import RunState
+from perftui.run.timings import timings_file
+from perftui.store.files import write_atomically
+
+VERSIONS, BENCHMARKS, INSTANCES = 1000, 500, 200
+_CONFIG = f"""
+[build]
+command = "make"
+artifacts = ["out"]
+[harness]
+run = "out/bench"
+[fleet]
+hosts = {[f"host-{number}" for number in range(INSTANCES)]}
+"""
+
+
+def coordinate(config: Path) -> None:
+    """What a run does up to its plan: choose versions, deal at the first listing, encode the journal."""
+    gc.set_threshold(GC_THRESHOLD)
+    state = RunState(draft_manifest(load_config(config), config.parent))
+    machine, name = Machine(state), state.manifest.instances[0]
+    machine.handle(sg.Started(1), 0.0)
+    machine.handle(ev.AgentMet(name, "workspace", 0.0), 0.0)
+    lane = state.board.lanes[name]
+    version = lane.assigned_builds[0]
+    about, listing = Subject(TaskKind.BUILD, state.versions[version].id), tuple(state.manifest.timings.rounds)
+    built = sg.Delivery(name, lane.build_id(version), about, Outcome.OK, 0.0, 60.0, listing=listing)
+    ev.encode_events(machine.handle(sg.Delivered((built,)), 60.0).events)
+    assert state.board.open >= VERSIONS * BENCHMARKS * 5
+
+
+def measure(title: str, rig: Rig, command: list[str]) -> None:
+    began = time.perf_counter()
+    with subprocess.Popen(command, env=rig.env, stdout=subprocess.DEVNULL) as process:
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+    seconds, megabytes = time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+    assert process.returncode == 0
+    is_met = seconds <= 5 and megabytes <= 500
+    print(f"{title}: {seconds:.2f} s, {megabytes:.0f} MB; 5 s and 500 MB {verdict(is_met)}", flush=True)
+
+
+def main() -> None:
+    with new_rig(VERSIONS, _CONFIG) as rig:
+        os.environ["PERFTUI_HOME"] = rig.env["PERFTUI_HOME"]
+        dice = random.Random(1)
+        rounds = {f"benchmark-{number}": dice.lognormvariate(1, 1) for number in range(BENCHMARKS)}
+        write_atomically(
+            timings_file(load_config(rig.config)), msgspec.json.encode(Timings(60.0, 1.0, rounds))
+        )
+        measure("perftui plan", rig, rig.command("plan", str(rig.config), "--json"))
+        measure("A run's coordinator", rig, [sys.executable, "-m", "benchmarks.planning", str(rig.config)])
+
+
+if __name__ == "__main__":
+    coordinate(Path(sys.argv[1])) if sys.argv[1:] else main()

@@ -1,0 +1,84 @@
+"""The three workloads of the clopper thesis, replayed through real agents, with sleeps for the work.
+
+Usage: python -m benchmarks.workloads [paired] [slow] [classic]
+"""
+
+import sys
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.rig import new_rig, verdict
+
+VERSIONS, INSTANCES, ROUNDS, LONG = 10, 6, 3, 3
+SECONDS_PER_MINUTE = 2
+SEEDS = (1, 2, 3)
+CLASSIC = ("version-range", "random-version", "test", "rmit")
+
+
+class Workload(NamedTuple):
+    name: str
+    benchmarks: int
+    build_minutes: float
+    measuring_minutes: float
+
+
+WORKLOADS = (
+    Workload("JCTools", 23, 1.39, 17.26),
+    Workload("protostuff", 16, 2.47, 9.57),
+    Workload("RDF4J", 9, 0.25, 7.74),
+)
+
+# `work N` sleeps for N hundred-thousandths of a second, times the instance's slowness.
+_WORK = """\
+[ "$PERFTUI_INSTANCE" = local-1 ] && units=$(($1 * SLOWNESS)) || units=$1
+exec sleep "${units}e-5"
+"""
+_CONFIG = """
+[build]
+command = "sh work {build} && mkdir out && head -c 1000000 /dev/urandom > out/built"
+artifacts = ["out/**"]
+[harness]
+list = "test -s out/built && cat names"
+run = "set -- ${{PERFTUI_BENCHMARK#*/}}; . ./work"
+[measure]
+rounds = {rounds}
+[fleet]
+local = {instances}
+[env]
+set = {{ SLOWNESS = "{slowness}" }}
+"""
+
+
+def gain(workload: Workload, strategy: str, seed: int, slowness: int = 1) -> float:
+    build, measuring = (each * SECONDS_PER_MINUTE for each in workload[2:])
+    short = measuring / ROUNDS / (workload.benchmarks + 2 * LONG)
+    lengths = [short * (3 if number < LONG else 1) for number in range(workload.benchmarks)]
+    names = "".join(f"b{number}/{round(length * 1e5)}\n" for number, length in enumerate(lengths))
+    config = _CONFIG.format(build=round(build * 1e5), rounds=ROUNDS, instances=INSTANCES, slowness=slowness)
+    with new_rig(VERSIONS, config, {"work": _WORK, "names": names}) as rig:
+        events = rig.perftui("run", "--json", "--strict", "--strategy", strategy, "--seed", str(seed))
+    rounds = [event for event in events if event["event"] == "round"]
+    assert sum(event["phase"] == "plan" for event in rounds) == VERSIONS * workload.benchmarks * ROUNDS
+    start = min(event["started"] for event in events if event["event"] == "build")
+    end = max(event["started"] + event["seconds"] for event in rounds)
+    return float(VERSIONS * (build + measuring) / (end - start))
+
+
+def main(parts: list[str]) -> None:
+    for workload in WORKLOADS if "paired" in parts else ():
+        gains = [gain(workload, "paired", seed) for seed in SEEDS]
+        figures = f"median {median(gains):.2f}, least {min(gains):.2f}"
+        print(f"{workload.name}, paired: gain {figures}; 5.6 {verdict(min(gains) >= 5.6)}", flush=True)
+    for workload in WORKLOADS if "slow" in parts else ():
+        over = (INSTANCES - 1 + 1 / 3) / gain(workload, "paired", SEEDS[0], slowness=3) - 1
+        print(
+            f"{workload.name}, one slow instance: {over:.1%} over the ideal; 10% {verdict(over <= 0.1)}",
+            flush=True,
+        )
+    for workload in WORKLOADS if "classic" in parts else ():
+        for strategy in CLASSIC:
+            print(f"{workload.name}, {strategy}: gain {gain(workload, strategy, SEEDS[0]):.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["paired", "slow", "classic"])
