@@ -1,6 +1,9 @@
 """The three workloads of the clopper thesis, replayed through real agents, with sleeps for the work.
 
-Usage: python -m benchmarks.workloads [paired] [slow] [classic]
+Usage: python -m benchmarks.workloads [paired] [slow] [classic] [bare]
+
+Each build also leaves a megabyte that has to reach the other instances. `bare` runs the tightest workload
+without that, with sleeps alone.
 """
 
 import sys
@@ -35,7 +38,7 @@ exec sleep "${units}e-5"
 """
 _CONFIG = """
 [build]
-command = "sh work {build} && mkdir out && head -c 1000000 /dev/urandom > out/built"
+command = "sh work {build} && mkdir out && head -c {size} /dev/urandom > out/built"
 artifacts = ["out/**"]
 [harness]
 list = "test -s out/built && cat names"
@@ -49,12 +52,14 @@ set = {{ SLOWNESS = "{slowness}" }}
 """
 
 
-def gain(workload: Workload, strategy: str, seed: int, slowness: int = 1) -> float:
+def gain(workload: Workload, strategy: str, seed: int, slowness: int = 1, size: int = 1_000_000) -> float:
     build, measuring = (each * SECONDS_PER_MINUTE for each in workload[2:])
     short = measuring / ROUNDS / (workload.benchmarks + 2 * LONG)
     lengths = [short * (3 if number < LONG else 1) for number in range(workload.benchmarks)]
     names = "".join(f"b{number}/{round(length * 1e5)}\n" for number, length in enumerate(lengths))
-    config = _CONFIG.format(build=round(build * 1e5), rounds=ROUNDS, instances=INSTANCES, slowness=slowness)
+    config = _CONFIG.format(
+        build=round(build * 1e5), rounds=ROUNDS, instances=INSTANCES, slowness=slowness, size=size
+    )
     with new_rig(VERSIONS, config, {"work": _WORK, "names": names}) as rig:
         events = rig.perftui("run", "--json", "--strict", "--strategy", strategy, "--seed", str(seed))
     rounds = [event for event in events if event["event"] == "round"]
@@ -64,11 +69,16 @@ def gain(workload: Workload, strategy: str, seed: int, slowness: int = 1) -> flo
     return float(VERSIONS * (build + measuring) / (end - start))
 
 
+def _tell(title: str, gains: list[float]) -> None:
+    figures = f"median {median(gains):.2f}, least {min(gains):.2f}"
+    print(f"{title}: gain {figures}; 5.6 {verdict(min(gains) >= 5.6)}", flush=True)
+
+
 def main(parts: list[str]) -> None:
     for workload in WORKLOADS if "paired" in parts else ():
-        gains = [gain(workload, "paired", seed) for seed in SEEDS]
-        figures = f"median {median(gains):.2f}, least {min(gains):.2f}"
-        print(f"{workload.name}, paired: gain {figures}; 5.6 {verdict(min(gains) >= 5.6)}", flush=True)
+        _tell(f"{workload.name}, paired", [gain(workload, "paired", seed) for seed in SEEDS])
+    if "bare" in parts:
+        _tell("RDF4J, paired, sleeps alone", [gain(WORKLOADS[2], "paired", seed, size=1) for seed in SEEDS])
     for workload in WORKLOADS if "slow" in parts else ():
         over = (INSTANCES - 1 + 1 / 3) / gain(workload, "paired", SEEDS[0], slowness=3) - 1
         print(
@@ -81,4 +91,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["paired", "slow", "classic"])
+    main(sys.argv[1:] or ["paired", "bare", "slow", "classic"])

@@ -81,6 +81,7 @@ async def serving(coordinator: Coordinator, socket: Path) -> AsyncIterator[None]
     try:
         yield
     finally:
+        coordinator.stopped.set()  # A command that came now would be accepted, and then left undone.
         # Viewers get a moment to receive the last frames.
         await server.stop(4 * _FRAME_SECONDS)
 

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,7 +20,7 @@ from perftui.harnesses.registry import load_harness
 from perftui.model import events as ev
 from perftui.model.commands import CancelRun, Command, Connecting, Extend, Reply
 from perftui.model.errors import PerftuiError, StoreError, UsageError
-from perftui.model.status import RunStatus, UploadState
+from perftui.model.status import RunStatus
 from perftui.model.text import count, printable
 from perftui.model.work import Subject
 from perftui.run import signals as sg
@@ -32,14 +31,14 @@ from perftui.run.journal import Journal, catch_up
 from perftui.run.link import Link
 from perftui.run.logbook import recent_output, write_logs
 from perftui.run.machine import Machine
-from perftui.run.outbox import Outbox, spool, spooled_files
-from perftui.run.parsing import digest
+from perftui.run.outbox import Outbox
+from perftui.run.reception import Reception
 from perftui.run.state import RunState
 from perftui.run.tasks import TaskWriter
 from perftui.run.timings import save_timings
 from perftui.store.artifacts import ArtifactCache
 from perftui.store.blobs import BlobCache
-from perftui.store.records import decode_result
+from perftui.store.records import safe_name
 from perftui_agent.stubs import agent_pb2 as pb
 
 _CHECKPOINT_SECONDS = 10.0
@@ -75,10 +74,12 @@ class Coordinator:
         self.journal = Journal(folder.journal, self.records, self._epoch)
         self.listeners: list[Listener] = []
         self.blobs = BlobCache(private_folder("blobs"))
-        self.artifacts = ArtifactCache(private_folder("artifacts"), self.config.build.cache_size)
+        project_cache = private_folder("artifacts", safe_name(folder.manifest.project))
+        self.artifacts = ArtifactCache(project_cache, self.config.build.cache_size)
         self.runtimes = RuntimeCache(self.blobs)
-        self._harness = load_harness(self.config)
-        self.writer = TaskWriter(self.state, self.config, self._harness, self.blobs)
+        harness = load_harness(self.config)
+        self.writer = TaskWriter(self.state, self.config, harness, self.blobs)
+        self._reception = Reception(folder, self.state, harness, self.writer, self.artifacts)
         self.outbox = Outbox(self.records, self._publish_one, self._on_stored)
         self.failure: PerftuiError | None = None
         self.stopped = asyncio.Event()
@@ -86,7 +87,6 @@ class Coordinator:
         self._hosting = hosting
         self._machine = Machine(self.state)
         self._connectors = Connectors(self.config.fleet, hosting.ask)
-        self._cached: dict[str, dict[int, str]] = {}
         self._links: dict[str, Link] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._wrapping: asyncio.Task[None] | None = None
@@ -94,10 +94,10 @@ class Coordinator:
     async def start(self) -> None:
         self._links = {name: Link(name, each, self) for name, each in self._connectors.configured().items()}
         self._link_added_instances()
-        strays, stored = await asyncio.to_thread(self._find_strays)
-        for file, deliveries in await asyncio.to_thread(self._read_spool):
-            self.outbox.add(deliveries[0].instance, file, [delivery.task for delivery in deliveries])
-            strays += deliveries
+        strays, stored = await asyncio.to_thread(self._reception.find_strays)
+        for batch in await asyncio.to_thread(self._reception.read_spool):
+            self.outbox.add(batch.deliveries[0].instance, batch.file, batch.tasks)
+            strays += batch.deliveries
         for name in self._links:
             self._publish_one(ev.Backlog(name, self.outbox.backlog(name)))
         for name in self.state.manifest.instances:
@@ -170,17 +170,14 @@ class Coordinator:
         return tasks
 
     async def _take_results(self, instance: str, results: Sequence[bytes]) -> list[str]:
-        deliveries, file = await asyncio.to_thread(
-            lambda: (self._parse(results), spool(self._folder.spool, results))
-        )
-        tasks = [delivery.task for delivery in deliveries]
+        batch = await asyncio.to_thread(self._reception.receive, results)
         # A result that is offered again is stored again; the store may lack it, and readers drop repeats.
-        self.outbox.add(instance, file, tasks)
+        self.outbox.add(instance, batch.file, batch.tasks)
         self.submit(ev.Backlog(instance, self.outbox.backlog(instance)))
-        self.submit(sg.Delivered(tuple(deliveries)))
+        self.submit(sg.Delivered(tuple(batch.deliveries)))
         if not self.state.board.lanes[instance].has_work:
             self.outbox.hurry(instance)
-        return tasks
+        return batch.tasks
 
     def _link_added_instances(self) -> None:
         for name, host in self.state.added_hosts.items():
@@ -204,35 +201,6 @@ class Coordinator:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             self.submit(sg.Tick())
-
-    def _find_strays(self) -> tuple[list[sg.Delivery], list[ev.Event]]:
-        """Results that a crash kept out of the journal, or that agents uploaded on their own."""
-        deliveries: list[sg.Delivery] = []
-        stored: list[ev.Event] = []
-        for name, results in self.records.read_bundles(skip=self.state.uploads) if self.state.epoch else ():
-            if results and results[0].instance in self.state.instances:
-                deliveries += (digest(result, self._harness) for result in results)
-                size = (self.records.bucket.checksum(name) or (0,))[0]
-                stored.append(
-                    ev.UploadChanged(results[0].instance, name, UploadState.STORED, size, len(results))
-                )
-        return deliveries, stored
-
-    def _read_spool(self) -> list[tuple[Path, list[sg.Delivery]]]:
-        return [(file, self._parse(results)) for file, results in spooled_files(self._folder.spool)]
-
-    def _parse(self, results: Sequence[bytes]) -> list[sg.Delivery]:
-        return [self._with_cached(digest(decode_result(result), self._harness)) for result in results]
-
-    def _with_cached(self, delivery: sg.Delivery) -> sg.Delivery:
-        if not delivery.platform or not self.config.build.cache_size:
-            return delivery
-        if delivery.platform not in self._cached:
-            keys = {
-                each: self.writer.build_key(each, delivery.platform) for each in self.state.board.timeline
-            }
-            self._cached[delivery.platform] = self.artifacts.find(keys)
-        return msgspec.structs.replace(delivery, cached=self._cached[delivery.platform])
 
     def _on_stored(self, instance: str, tasks: list[str]) -> None:
         self._links[instance].settle(tasks)
@@ -293,7 +261,6 @@ class Coordinator:
                 await asyncio.to_thread(self._hosting.on_end, self._folder)
         save_timings(self.config, self.state.board)
         await asyncio.to_thread(self.artifacts.trim)
-        self._cached.clear()
         self._wrapping = None
         self._publish_one(ev.WrappedUp())
 

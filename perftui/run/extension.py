@@ -2,6 +2,8 @@
 
 from typing import IO
 
+import tenacity
+
 from perftui.model.commands import Extend
 from perftui.model.errors import UsageError
 from perftui.model.version import Version
@@ -11,13 +13,23 @@ from perftui.run.folder import RunFolder
 from perftui.versions.history import merge_histories, select_versions
 from perftui.versions.repository import open_repository
 
+_WRAP_UP_SECONDS = 10.0
+
 
 def open_extension(folder: RunFolder, rounds: int, range_: str | None) -> tuple[IO[bytes], Extend]:
     """The run's lock, and a command that its next coordinator will accept."""
     if rounds < 0 or not (rounds or range_):
         raise UsageError("Say what to add: --rounds N, with N above zero, or --range R.")
     read_secrets(folder.config)
-    if (lock := folder.try_lock()) is None:
+    # A background process holds on for a moment after the run's end.
+    patience = _WRAP_UP_SECONDS if folder.read_state().ending else 0
+    trying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(lambda lock: lock is None),
+        stop=tenacity.stop_after_delay(patience),
+        wait=tenacity.wait_fixed(0.1),
+        retry_error_callback=lambda _: None,
+    )
+    if (lock := trying(folder.try_lock)) is None:
         raise UsageError("The run has a coordinator. Wait for its end, and quit a TUI that still shows it.")
     try:
         command = Extend(rounds, _history(folder, range_) if range_ else ())

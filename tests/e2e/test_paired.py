@@ -66,7 +66,7 @@ def test_builds_are_made_once_move_over_ssh_and_are_cached(
         r"BUILD +MEASURING +TRANSFER +IDLE(?s:.*)Gain over one instance.*Cost: \$0.0200", done.stdout
     )
 
-    artifacts = sorted((tmp_path / "perftui/artifacts").glob("?" * 64))
+    artifacts = sorted((tmp_path / "perftui/artifacts/project").glob("?" * 64))
     artifacts[0].write_bytes(b"damaged")
     perftui("run")
     assert len(builds()) == 5
@@ -75,7 +75,7 @@ def test_builds_are_made_once_move_over_ssh_and_are_cached(
     configure(fleet=fleet, env={"set": {"CFLAGS": "-O3"}}, build={"cache_size": "300B"})
     perftui("run")
     assert len(builds()) == 9
-    assert sum(path.stat().st_size for path in (tmp_path / "perftui/artifacts").glob("?" * 64)) <= 300
+    assert sum(path.stat().st_size for path in (tmp_path / "perftui/artifacts/project").glob("?" * 64)) <= 300
 
 
 def test_instances_of_different_platforms_build_for_themselves(project, perftui, configure, builds):
