@@ -47,7 +47,7 @@ def open_demo(home: Path, dead_port: int) -> Session:
     """With one host that refuses connections, so that the pictures show an ERROR."""
     path = create_demo(home / "shop")
     host = {"name": "lab-1", "host": "127.0.0.1", "port": dead_port}
-    config = load_config(path, {"fleet.hosts": [host], "measure.strategy": "rmit", "measure.rounds": 8})
+    config = load_config(path, {"fleet.hosts": [host], "measure.rounds": 8})
     return Session(create_run(draft_manifest(config, path.parent), config), Hosting(save_csv))
 
 

@@ -1,7 +1,11 @@
 """Turning part of a block into a new block, for another instance or another try."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from perftui.model.events import Assigned
+from perftui.model.work import Block
+from perftui.planning.board import Board
 from perftui.planning.lane import Job
 from perftui.planning.strategy import Draft
 
@@ -25,3 +29,15 @@ class Handover(NamedTuple):
             place = block.id % (len(versions) + 1)
             versions, links = (*versions[:place], link, *versions[place:]), (*links, link)
         return Draft(block.benchmark, block.round, versions, links)
+
+
+def hand_over(board: Board, instance: str, handovers: Sequence[Handover]) -> Iterator[Assigned]:
+    if handovers:
+        blocks = numbered(board, (handover.draft() for handover in handovers))
+        yield Assigned(
+            instance=instance, blocks=blocks, replaces=tuple(each.job.block.id for each in handovers)
+        )
+
+
+def numbered(board: Board, drafts: Iterable[Draft]) -> tuple[Block, ...]:
+    return tuple(Block(number, *draft) for number, draft in enumerate(drafts, board.next_block))

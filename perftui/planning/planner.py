@@ -6,32 +6,25 @@ All that it must not forget is on the board, so a new coordinator can start a ne
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from itertools import groupby
 
 from perftui.model import events as ev
-from perftui.model.work import Block
-from perftui.planning.balancing import find_moves
+from perftui.planning.balancer import Balancer
 from perftui.planning.blame import held_up_work, judge_failures
 from perftui.planning.board import Board
 from perftui.planning.bridging import find_bridges
 from perftui.planning.building import claim_builds
-from perftui.planning.handover import Handover
+from perftui.planning.handover import Handover, hand_over, numbered
 from perftui.planning.lane import Job, Lane
 from perftui.planning.scopes import has_unplanned, unplanned_scopes, whole_scope
 from perftui.planning.strategies import load_strategy
 from perftui.planning.strategy import Draft
-
-_BALANCE_SHARE = 0.02
-"""Shares are evened out after each such part of the run, and whenever an instance is about to run dry."""
-_BALANCE_PAUSE_PER_INSTANCE = 0.002
 
 
 class Planner:
     def __init__(self, board: Board) -> None:
         self.strategy = load_strategy(board.manifest.strategy)
         self._board = board
-        self._balanced_at = (-float("inf"), 0)
-        self._is_sorted = False
+        self._balancer = Balancer(board)
         self._bridged_with: object = None
         self._redone_with: object = None
 
@@ -47,10 +40,10 @@ class Planner:
         while board.builds.failures and self._redone_with != (situation := (board.build_news, len(usable))):
             self._redone_with = situation
             for taker, handovers in held_up_work(board, usable).items():
-                yield from self._hand_over(taker, handovers)
+                yield from hand_over(self._board, taker, handovers)
         if self.strategy.dynamic and board.planned_benchmarks:
             yield from self._bridge(usable)
-            yield from self._balance(usable, touched, now)
+            yield from self._balancer.balance(usable, touched, now)
         if board.builds.are_shared:
             yield from judge_failures(board, usable)
             asking = board.rearranged.union(touched)
@@ -59,7 +52,7 @@ class Planner:
     def redo_failures(self, instance: str) -> Iterator[ev.Event]:
         failed = list(self._board.lanes[instance].failed_jobs.values())
         yield ev.Retried(instance=instance)
-        yield from self._hand_over(instance, [Handover(job, job.failed) for job in failed])
+        yield from hand_over(self._board, instance, [Handover(job, job.failed) for job in failed])
 
     def take_back(self, instance: str) -> Iterator[ev.Event]:
         """Under a static split, work that left an instance returns, except what is about to run."""
@@ -67,7 +60,7 @@ class Planner:
             lanes = (lane for lane in self._board.lanes.values() if lane.name != instance)
             waiting = (job for lane in lanes for job in list(lane.jobs.values())[1:])
             own = sorted((job for job in waiting if job.home == instance), key=lambda job: job.block.round)
-            yield from self._hand_over(instance, [Handover(job, job.open) for job in own])
+            yield from hand_over(self._board, instance, [Handover(job, job.open) for job in own])
 
     def _dealing_to(self, usable: Sequence[str]) -> Sequence[str]:
         return usable if self.strategy.dynamic and usable else self._board.manifest.instances
@@ -93,7 +86,7 @@ class Planner:
         for scope in unplanned_scopes(board, self._dealing_to(usable)):
             for name, drafts in self.strategy.deal(scope).items():
                 if drafts:
-                    yield ev.Assigned(instance=name, blocks=self._numbered(drafts))
+                    yield ev.Assigned(instance=name, blocks=numbered(self._board, drafts))
         yield ev.Planned(benchmarks=len(board.catalogue))
         for lane in board.lanes.values() if is_first else ():
             if lane.assigned_builds and not (board.builds.are_shared and lane.is_up):
@@ -118,7 +111,7 @@ class Planner:
         for name, jobs in shares.items():
             if not self.strategy.dynamic:
                 jobs.sort(key=lambda job: job.block.round)
-            yield from self._hand_over(name, [Handover(job, job.open) for job in jobs])
+            yield from hand_over(self._board, name, [Handover(job, job.open) for job in jobs])
 
     def _bridge(self, usable: Sequence[str]) -> Iterator[ev.Event]:
         board, builds = self._board, self._board.builds
@@ -132,45 +125,7 @@ class Planner:
                 near = [lane for lane in lanes if _has_any(lane, draft.versions)] or lanes
                 shares[near[number % len(near)].name].append(draft)
             for name, drafts in shares.items():
-                yield ev.Assigned(instance=name, blocks=self._numbered(drafts))
-
-    def _balance(self, usable: Sequence[str], touched: Collection[str], now: float) -> Iterator[ev.Event]:
-        board, (last_time, last_measured) = self._board, self._balanced_at
-        if not board.open or now - last_time < _BALANCE_PAUSE_PER_INSTANCE * len(usable):
-            return
-        runs_dry = any(board.lanes[name].open <= 1 and board.lanes[name].is_up for name in touched)
-        is_due = board.measured - last_measured >= _BALANCE_SHARE * board.total
-        if not board.costs.knows_rounds or not (runs_dry or is_due):
-            return
-        self._balanced_at = (now, board.measured)
-        lanes = [board.lanes[name] for name in usable]
-        knows_all = all(board.costs.knows(each) for lane in lanes for each in lane.open_by_benchmark)
-        if knows_all or runs_dry:
-            for taker, handovers in find_moves(board, usable, now).items():
-                yield from self._hand_over(taker, sorted(handovers, key=lambda each: each.job.block.id))
-        if knows_all and not self._is_sorted:
-            self._is_sorted = True
-            for lane in lanes:
-                if (order := self._longest_first(lane)) != tuple(lane.jobs):
-                    yield ev.Reordered(instance=lane.name, blocks=order)
-
-    def _longest_first(self, lane: Lane) -> tuple[int, ...]:
-        """Within a round of a window, and behind what is under way."""
-        jobs = list(lane.jobs.values())
-        begun = 1 + max((place for place, job in enumerate(jobs) if job.measured), default=0)
-        order = jobs[:begun]
-        for _, alike in groupby(jobs[begun:], lambda job: (job.block.round, max(job.block.versions))):
-            order += sorted(alike, key=lambda job: -self._board.costs.of(job.block.benchmark) * len(job.open))
-        return tuple(job.block.id for job in order)
-
-    def _hand_over(self, instance: str, handovers: Sequence[Handover]) -> Iterator[ev.Event]:
-        if handovers:
-            blocks = self._numbered(handover.draft() for handover in handovers)
-            replaces = tuple(handover.job.block.id for handover in handovers)
-            yield ev.Assigned(instance=instance, blocks=blocks, replaces=replaces)
-
-    def _numbered(self, drafts: Iterable[Draft]) -> tuple[Block, ...]:
-        return tuple(Block(number, *draft) for number, draft in enumerate(drafts, self._board.next_block))
+                yield ev.Assigned(instance=name, blocks=numbered(self._board, drafts))
 
 
 def _stranded(lane: Lane) -> list[Job]:

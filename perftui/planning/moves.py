@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from perftui.planning.board import Board
@@ -17,6 +18,8 @@ _LEAST_GAIN_SHARE = 0.03
 _TAIL = 8
 _TAKERS = 5
 _LAST_BLOCKS = 3
+_REPEAT_PENALTY = 1.5
+"""How much longer a block seems on an instance that has had another of its rounds."""
 
 
 class _Side:
@@ -75,6 +78,47 @@ def find_moves(board: Board, usable: Sequence[str], now: float) -> dict[str, lis
         own = taken[move.taker.lane.name]
         own[job] = versions + own.get(job, ())
     return {name: [Handover(*each) for each in own.items()] for name, own in taken.items()}
+
+
+def deal_tail_anew(board: Board, usable: Sequence[str], now: float) -> dict[str, list[Job]]:
+    """The blocks that wait, longest first, each for the instance that would be through with it first.
+
+    Every instance so ends on short blocks, which are cheap to split. First rounds keep their lead.
+    """
+    sides = [_Side(board, board.lanes[name], now) for name in usable]
+    pool = []
+    for side in sides:
+        waiting = [job for job in side.jobs if not job.measured and job not in side.rests]
+        side.finish -= sum(_cost(board, job) for job in waiting) * side.slowness
+        side.benchmarks = {job.block.benchmark for job in side.jobs if job not in waiting}
+        pool += waiting
+    shares: dict[str, list[Job]] = {name: [] for name in usable}
+    costs = [board.costs.of(job.block.benchmark) for job in pool]
+    if not pool or max(costs) - min(costs) < max(_LEAST_GAIN, min(costs) / 2):
+        return shares  # Alike blocks are best left where the strategy put them.
+    for job in sorted(pool, key=lambda job: (job.block.round > 1, -_cost(board, job))):
+        able = (side for side in sides if side.lane.name == job.instance or _can_take(board, side, job))
+        side = min(able, key=partial(_end_with, board, job))
+        side.finish += _cost(board, job) * side.slowness
+        side.benchmarks.add(job.block.benchmark)
+        shares[side.lane.name].append(job)
+    return shares
+
+
+def _cost(board: Board, job: Job) -> float:
+    return board.costs.of(job.block.benchmark) * len(job.open)
+
+
+def _can_take(board: Board, side: _Side, job: Job) -> bool:
+    """At no cost beyond the measurements."""
+    lane, benchmark = side.lane, job.block.benchmark
+    return lane.is_up and all(v in lane.builds and not lane.cannot_measure(v, benchmark) for v in job.open)
+
+
+def _end_with(board: Board, job: Job, side: _Side) -> float:
+    benchmark = job.block.benchmark
+    repeats = benchmark in side.benchmarks or board.costs.has_timed(benchmark, side.lane.name)
+    return side.finish + _cost(board, job) * side.slowness * (_REPEAT_PENALTY if repeats else 1)
 
 
 def _carry_out(move: _Move, giver: _Side) -> None:
