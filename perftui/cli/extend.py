@@ -19,7 +19,7 @@ def extend(
     detach: Detach = False,
     accept_keys: AcceptKeys = False,
 ) -> None:
-    """Add rounds or versions to a run that has ended, without repeating what it has."""
+    """Add rounds or versions to a run that has ended."""
     from perftui.cli.drive import Manner, drive, start_detached
     from perftui.run.extension import open_extension
     from perftui.run.lookup import find_run

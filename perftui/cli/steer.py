@@ -42,7 +42,7 @@ def cancel(run: Run, instances: Instances = None) -> None:
 
 
 def drain(run: Run, instances: Annotated[list[str], typer.Argument(metavar="INSTANCE...")]) -> None:
-    """Take instances out of a run, once they have finished the block under way."""
+    """Let instances finish their block and leave a run."""
     from perftui.model.commands import Drain
 
     _send(run, Drain(tuple(instances)))
