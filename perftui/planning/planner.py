@@ -89,7 +89,9 @@ class Planner:
                     yield ev.Assigned(instance=name, blocks=numbered(self._board, drafts))
         yield ev.Planned(benchmarks=len(board.catalogue))
         for lane in board.lanes.values() if is_first else ():
-            if lane.assigned_builds and not (board.builds.are_shared and lane.is_up):
+            # Others take no notice of a build whose platform is unknown, and would make it too.
+            is_under_way = board.builds.are_shared and lane.is_up and lane.setup is not None
+            if lane.assigned_builds and not is_under_way:
                 yield ev.BuildsAssigned(instance=lane.name, versions=())
 
     def _rescue(self, usable: Sequence[str]) -> Iterator[ev.Event]:

@@ -47,8 +47,9 @@ def assert_right_values(rows, versions):
 def test_builds_are_made_once_move_over_ssh_and_are_cached(
     project, perftui, ssh, configure, builds, tmp_path
 ):
-    versions = project.history(4)
-    fleet = {"hosts": [ssh.host("one"), ssh.host("two")], "price_per_hour": 0.6}
+    versions = project.history(4, hook="sleep 0.05")
+    meet = f"cd {tmp_path}; touch $PERFTUI_INSTANCE; until [ -e one -a -e two ]; do sleep 0.02; done"
+    fleet = {"hosts": [ssh.host("one"), ssh.host("two")], "price_per_hour": 0.6, "setup": meet}
     configure(fleet=fleet)
 
     done = perftui("run")
@@ -58,12 +59,12 @@ def test_builds_are_made_once_move_over_ssh_and_are_cached(
     assert_each_round_once(rows, versions)
     assert_right_values(rows, versions)
     assert {(row["instance"], row["version"]) for row in rows} > set(builds())
-    assert (status["strategy"], status["cost"]) == ("paired", 0.02)
+    assert (status["strategy"], status["cost"] >= 0.02) == ("paired", True)
     assert all(
         min(each["seconds"].values()) >= 0 < each["seconds"]["measuring"] for each in status["instances"]
     )
     assert re.search(
-        r"BUILD +MEASURING +TRANSFER +IDLE(?s:.*)Gain over one instance.*Cost: \$0.0200", done.stdout
+        r"BUILD +MEASURING +TRANSFER +IDLE(?s:.*)Gain over one instance.*Cost: \$0.0", done.stdout
     )
 
     artifacts = sorted((tmp_path / "perftui/artifacts/project").glob("?" * 64))

@@ -19,7 +19,7 @@ def test_a_run_over_ssh_also_where_forwarding_is_forbidden(project, perftui, ssh
     )
     project.configure(fleet={"hosts": [ssh.host("plain"), ssh.host("strict", locked_down)]})
 
-    done = perftui("run", "--json")
+    done = perftui("run", "--json", "--strategy", "rmit")
 
     rows = perftui.rows()
     assert_each_round_once(rows, versions)

@@ -71,6 +71,15 @@ def test_each_version_is_built_once_for_each_platform():
     assert len({name for name, _ in run.tasks(BUILD)}) == 5
 
 
+def test_an_instance_with_a_long_setup_repeats_no_build():
+    def seconds(name, kind, *_):
+        return {BUILD: 5.0, MEASURE: 1.0, TaskKind.SETUP: 14.0 if name == "i0" else 0.1}.get(kind, 0.01)
+
+    for seed in range(10):
+        run = paired(World(seconds=seconds), seed=seed).run()
+        assert sorted(version for _, version in run.tasks(BUILD)) == list(range(10))
+
+
 def test_measuring_starts_before_all_versions_are_built():
     run = paired(timed(build=60), versions=4).run()
     last_build = max(

@@ -95,7 +95,7 @@ async def test_a_large_map_scrolls_to_its_cursor(project, new_run, gate, watchin
 async def test_a_large_fleet_scrolls_to_the_selected_instance(project, new_run, watching):
     project.history()
     async with watching(new_run(fleet={"local": 40}), read_only=True) as viewer:
-        await viewer.sees("○ 40 SLEEPING")
+        await viewer.sees("○ 40 SLEEPING(?s:.*)Unattended(?s:.*)read-only")
         await viewer.press("end", "up")
         await viewer.sees("INSTANCE(?s:.*)▸local-39 .*\n local-40 ")
         await viewer.press("home")

@@ -42,7 +42,7 @@ class Table(Lines, Generic[Key]):
         self.cursor: Key | None = None
         self._keys: Sequence[Key] = ()
         self._columns: Sequence[Column] = ()
-        self._place = 0
+        self._place = self._height = 0
 
     @abstractmethod
     def keys(self) -> Sequence[Key]: ...
@@ -62,8 +62,8 @@ class Table(Lines, Generic[Key]):
         if self._keys and self.cursor not in self._keys:
             self.cursor = self._keys[0]
         place = self._keys.index(self.cursor) if self._keys else 0
-        if place != self._place:
-            self._place = place
+        if (place, self.room.height) != (self._place, self._height):
+            self._place, self._height = place, self.room.height
             top = min(place, max(self.scroll_offset.y, place - self.room.height + 2))
             self.scroll_to(y=top, animate=False, force=True)
 
