@@ -52,8 +52,12 @@ class IncomingBlob:
         self._draft.unlink(missing_ok=True)
 
 
+class UnshareableError(Exception):
+    pass
+
+
 def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
-    """Returns the archive's digest, which does not depend on file times; "" if no file matches."""
+    """Returns the archive's digest, which does not depend on file times."""
     found: set[Path] = set()
     for pattern in patterns:
         for match in folder.glob(pattern):
@@ -62,6 +66,10 @@ def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
     paths = sorted(
         path for path in found - {folder, target} if found.isdisjoint(_linked_parents(path, folder))
     )
+    if all(path.is_dir() for path in paths):
+        raise UnshareableError("build.artifacts matches no file")
+    if tied := next((path for path in paths if _is_script_with(path, os.fsencode(folder))), None):
+        raise UnshareableError(f"the script {tied.name} holds the absolute path of this build")
     digest, level = hashlib.sha256(), int(_is_compressible(paths))
     with target.open("w+b") as file:
         zipped = gzip.GzipFile(filename="", mode="wb", compresslevel=level, fileobj=file, mtime=0)
@@ -71,7 +79,20 @@ def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
         file.seek(0)
         while data := file.read(2**20):
             digest.update(data)
-    return digest.hexdigest() if any(not path.is_dir() for path in paths) else ""
+    return digest.hexdigest()
+
+
+def _is_script_with(path: Path, text: bytes) -> bool:
+    """Binaries are passed over: most hold their build's path only for debuggers."""
+    if (
+        path.is_symlink()
+        or not path.is_file()
+        or not (path.suffix in ("", ".sh") or os.access(path, os.X_OK))
+    ):
+        return False
+    with path.open("rb") as file:
+        start = file.read(2**16)
+    return b"\0" not in start and text in start and path.name != "Makefile"
 
 
 def _is_compressible(paths: Iterable[Path]) -> bool:

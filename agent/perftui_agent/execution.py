@@ -153,10 +153,11 @@ class Execution:
         export, inside = self.task.export, self._workspace.inside
         if not export.file or not self.completed:
             return ""
-        digest = archives.pack(inside(export.folder), export.patterns, inside(export.file))
-        if not digest:
-            self._log.add(["── build.artifacts matches no file, so each instance builds this version itself"])
-        return digest
+        try:
+            return archives.pack(inside(export.folder), export.patterns, inside(export.file))
+        except archives.UnshareableError as cause:
+            self._log.add([f"── {cause}, so each instance builds this version itself"])
+            return ""
 
     def _fail(self, outcome: str, detail: str) -> None:
         """The first cause stands."""

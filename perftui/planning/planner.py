@@ -116,11 +116,9 @@ class Planner:
             yield from hand_over(self._board, name, [Handover(job, job.open) for job in jobs])
 
     def _bridge(self, usable: Sequence[str]) -> Iterator[ev.Event]:
-        board, builds = self._board, self._board.builds
-        known = (len(builds.failures), len(builds.succeeded), len(builds.suspects))
-        situation = (*known, board.planned_benchmarks, board.rounds)
-        if builds.failures and situation != self._bridged_with:
-            self._bridged_with = situation
+        board = self._board
+        if not board.open and board.total != self._bridged_with:
+            self._bridged_with = board.total
             shares: defaultdict[str, list[Draft]] = defaultdict(list)
             for number, draft in enumerate(find_bridges(board)):
                 lanes = [board.lanes[name] for name in usable]

@@ -1,6 +1,6 @@
 """The tasks that an instance's agent should hold, in order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -109,11 +109,12 @@ class _Queue:
         )
 
     def _make_room(self, capacity: int) -> Iterator[Item]:
-        """Evicts the builds that are not needed soon."""
+        """Evicts the builds that are needed last, but none of this window and none that others wait for."""
         lane = self._lane
-        soon: Sequence[int] = upcoming_versions(islice(self._jobs, self._place, None), capacity)
-        spare = [version for version in self._held if version not in soon and version not in lane.uncollected]
-        spare.sort(key=lambda version: version in lane.open_by_version)
+        soon = upcoming_versions(islice(self._jobs, self._place, None), capacity)
+        kept = {*soon[: capacity // 2], *lane.assigned_builds, *lane.uncollected}
+        spare = [version for version in self._held if version not in kept]
+        spare.sort(key=lambda v: (v in soon, -soon.index(v) if v in soon else v in lane.open_by_version))
         for version in spare[: len(self._held) - capacity + 1]:
             del self._held[version]
             self._evicted.add(version)

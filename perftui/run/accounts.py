@@ -56,7 +56,9 @@ class Accounts:
     def gain(self) -> float | None:
         """How many times as fast as one instance the fleet was."""
         took = sum(end - start for start, end in self._spans)
-        return self._needed / took if took else None
+        return (
+            self._needed / took if took and any(each.measuring for each in self.instances.values()) else None
+        )
 
     def apply(self, event: ev.Event) -> None:
         match event:

@@ -59,6 +59,9 @@ def _words(event: ev.Event, state: RunState) -> str | None:
             return f"{event.status}: {event.reason}" if event.reason else str(event.status)
         case ev.Shared(from_cache=True):
             return f"found {count(len(event.artifacts), 'build')} in the cache"
+        case ev.Shared() if "" in event.artifacts.values():
+            short = state.versions[next(iter(event.artifacts))].short
+            return f"the build of {short} can't be shared; its instance's log says why"
         case ev.Warned():
             return f"warning: {event.text}"
         case ev.InstanceAdded():

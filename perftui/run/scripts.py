@@ -9,10 +9,16 @@ from perftui.store.blobs import Member, file_member
 _MAX_SCRIPT_BYTES = 64 * 2**20
 
 
-def scripts_named_in(folder: Path, *commands: str | None) -> Iterator[Member]:
+def paths_named_in(*commands: str | None) -> list[str]:
+    """The words that could be paths inside a folder."""
     words = {Path(word.rstrip(";")) for command in commands for word in _words(command or "")}
-    inner = sorted(word for word in words if not word.is_absolute() and ".." not in word.parts)
-    return (file_member(folder / word, word.as_posix()) for word in inner if _is_script(folder / word))
+    return sorted(word.as_posix() for word in words if not word.is_absolute() and ".." not in word.parts)
+
+
+def scripts_named_in(folder: Path, *commands: str | None) -> Iterator[Member]:
+    return (
+        file_member(folder / path, path) for path in paths_named_in(*commands) if _is_script(folder / path)
+    )
 
 
 def _words(command: str) -> list[str]:

@@ -1,11 +1,13 @@
 """What the operator's commands do to a run. Pure."""
 
+import math
 from collections.abc import Sequence
 from itertools import count as numbers
 
 from perftui.model import commands as cmd
 from perftui.model import events as ev
 from perftui.model.commands import Reply
+from perftui.model.money import cost_of, dollars
 from perftui.model.status import RunStatus
 from perftui.model.text import count, suggestion
 from perftui.planning.planner import Planner
@@ -14,6 +16,7 @@ from perftui.run.moves import CANCELLED, ERROR, FINISHED, Moves
 from perftui.run.state import Instance
 
 _MAX_ROUNDS = 10_000
+_LIMITS_LIFTED = "The run goes on without its limits of time and cost."
 
 
 class Steering:
@@ -23,6 +26,17 @@ class Steering:
         self._planner = planner
 
     def obey(self, command: cmd.Command) -> Reply:
+        had_limits, reply = self._state.has_limits, self._carry_out(command)
+        if (
+            had_limits
+            and not self._state.has_limits
+            and (self._state.manifest.max_time or self._state.manifest.max_cost)
+        ):
+            self._moves.emit(ev.Warned(_LIMITS_LIFTED))
+            return Reply(True, f"{reply.message} {_LIMITS_LIFTED}")
+        return reply
+
+    def _carry_out(self, command: cmd.Command) -> Reply:
         known, is_running = self._state.instances, self._moves.is_running
         names = getattr(command, "instances", ())
         if unknown := [name for name in names if name not in known]:
@@ -85,6 +99,12 @@ class Steering:
         free = (name for number in numbers(1) if (name := f"local-{number}") not in (*known, *names))
         added = [ev.InstanceAdded(name, host) for name, host in zip(names, command.hosts, strict=True)]
         added += [ev.InstanceAdded(next(free)) for _ in range(command.local)]
+        manifest = self._state.manifest
+        cost = self._state.cost(self._moves.now) + cost_of([1] * len(added), manifest.price_per_hour)
+        if self._moves.is_running and self._state.has_limits and cost > (manifest.max_cost or math.inf):
+            return Reply(
+                False, f"Their first minute would take the cost to {dollars(cost)}, over --max-cost."
+            )
         if not self._moves.is_running:
             self._moves.resume()
         self._moves.emit_all(added)

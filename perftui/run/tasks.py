@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import posixpath
 import shlex
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,13 +17,16 @@ from perftui.model.errors import UsageError
 from perftui.model.work import Subject, TaskKind
 from perftui.planning.queue import Item
 from perftui.run.parsing import LISTING, PLATFORM
-from perftui.run.scripts import scripts_named_in
+from perftui.run.scripts import paths_named_in, scripts_named_in
 from perftui.run.state import RunState
 from perftui.store.blobs import BlobCache, file_member
 from perftui.versions.sources import SourcePacker
 from perftui_agent.stubs import agent_pb2 as pb
 
-_SYSTEM = "uname -sm; grep -E '^(ID|VERSION_ID)=' /etc/os-release || sw_vers; getconf GNU_LIBC_VERSION"
+_SYSTEM = (
+    "uname -sm; grep -E '^(ID|VERSION_ID)=' /etc/os-release || sw_vers; getconf GNU_LIBC_VERSION; "
+    "env | grep -E '^(CC|CXX|(C|CPP|CXX|LD|RUST|GO|CGO_C|CGO_LD)FLAGS|GOAMD64|RUSTUP_TOOLCHAIN)=' | sort"
+)
 
 
 class TaskWriter:
@@ -60,7 +64,10 @@ class TaskWriter:
         config, anywhere = self._config, pb.Introduction(workspace="/work", cache="/cache", python="python")
         site = self._site(version, anywhere)
         recipe = (self._harness.build(site), self._artifact_patterns(), site.checkout, site.version.describe)
-        inputs = (site.version.id, self._probes, self._hook_scripts, self._setup_scripts)
+        folder = self._state.manifest.subfolder
+        named = [posixpath.join(folder, path) for path in paths_named_in(config.fleet.setup) if path != "."]
+        committed = self._sources.file_ids(self._state.board.timeline[-1], named) if named else []
+        inputs = (site.version.id, self._probes, self._hook_scripts, self._setup_scripts, committed)
         context = (platform, config.fleet.setup, config.env.set, config.env.secret)
         return hashlib.sha256(msgspec.json.encode((recipe, inputs, context), order="sorted")).hexdigest()
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import re
 import threading
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from perftui.store.files import write_atomically
@@ -33,13 +33,13 @@ class ArtifactCache:
                     found[version] = digest
         return found
 
-    def add(self, draft: Path, digest: str, key: str, in_use: Container[str]) -> bool:
+    def add(self, draft: Path, digest: str, key: str, in_use: Iterable[str]) -> bool:
         """False if the file is not what its digest says. What is in use stays, even over the capacity."""
         if _digest_of(draft) != digest:
             return False
-        self.trim(in_use, room_for=draft.stat().st_size)
-        draft.replace(self.path(digest))
         self._verified.add(digest)
+        self.trim({*in_use, *self._verified.copy()}, room_for=draft.stat().st_size)
+        draft.replace(self.path(digest))
         write_atomically(self._keys / key, digest.encode(), durably=False)
         return True
 

@@ -51,6 +51,14 @@ class SourcePacker:
                 # whose name is not UTF-8 and so can't be listed for removal.
                 return self._cached(version, None), self._cached(version, version)
 
+    def file_ids(self, number: int, paths: Sequence[str]) -> list[str]:
+        """Of those paths that are files of a version."""
+        with self._lock:
+            tree = self._repository[self._versions[number].id].peel(pygit2.Tree)
+            return [
+                str(tree[path].id) for path in paths if path in tree and isinstance(tree[path], pygit2.Blob)
+            ]
+
     def _cached(self, version: Version, base: Version | None) -> Layer:
         described = version.describe.encode().hex()[-100:]
         key = f"{version.id}-{base.id}-{described}" if base else version.id

@@ -252,3 +252,28 @@ def test_a_strategy_from_another_package(project, perftui, tmp_path, monkeypatch
 
     assert_each_round_once(perftui.rows(), versions)
     assert {(row["round"], row["instance"]) for row in perftui.rows()} == {(1, "local-2"), (2, "local-1")}
+
+
+def test_what_would_make_a_cached_build_stale_is_noticed(project, perftui, configure, builds, monkeypatch):
+    project.history(1)
+    project.commit({"provision": "true"})
+    (project.path / "provision").unlink()
+
+    def builds_afresh(*flags):
+        before = len(builds())
+        perftui("run", *flags)
+        return project.commits[0] in [version for _, version in builds()[before:]]
+
+    configure(fleet={"setup": "sh provision"}, measure={"rounds": 1})
+    assert [builds_afresh(), builds_afresh()] == [True, False]
+    monkeypatch.setenv("CFLAGS", "-O3")
+    assert builds_afresh()
+    project.commit({"provision": "echo another compiler"})
+    (project.path / "provision").unlink()
+    assert builds_afresh()
+
+
+def test_a_build_that_depends_on_its_path_is_not_shared(project, perftui, configure):
+    project.history(1)
+    configure(build={"command": 'mkdir built; cp value built; echo "cat $PWD/value" > built/show'})
+    assert "can't be shared" in perftui("run").stderr

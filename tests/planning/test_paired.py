@@ -126,6 +126,12 @@ def test_a_broken_end_of_a_window_is_bridged(shares):
     assert_neighbours_are_tied(run, [0, 1, 2, 3, 6, 7, 8])
 
 
+def test_so_is_an_end_at_which_a_benchmark_fails_or_is_absent():
+    world = timed(outcome=lambda *task: Outcome.FAILED if task[2:] == (2, "a") else Outcome.OK)
+    world.listing = lambda version: "a" if version == 2 else "ab"
+    assert_neighbours_are_tied(paired(world, versions=5, window=3).run(), [0, 1, 3, 4])
+
+
 def test_without_sharing_costly_builds_are_few_and_cheap_ones_buy_roaming_rounds():
     costly = paired(timed(build=100), versions=13, instances=6, shares=False).run()
     costly.assert_complete()
@@ -207,12 +213,14 @@ def test_a_run_that_ends_at_its_time_limit_covers_every_cell(window):
     run = paired(timed(build=1, benchmarks="abcdef"), rounds=10, window=window, max_time=60).run()
     assert (run.state.status, round(run.state.ending.time)) == ("incomplete", 60)
     assert {cell[:2] for cell in run.rounds()} == {cell[:2] for cell in run.expected_rounds()}
-    run.submit(Retry())
+    assert "without its limits" in run.submit(Retry()).message
     run.run().assert_complete()
 
 
 def test_a_run_stops_before_the_minute_that_it_cannot_afford():
-    run = paired(rounds=100, price_per_hour=6.0, max_cost=1.0).run()
+    run = paired(rounds=100, price_per_hour=6.0, max_cost=1.0).run(until=130)
+    assert "over --max-cost" in run.submit(Add(local=2)).message
+    run.run()
     assert "cost limit" in run.state.ending.reason
     assert 170 < run.state.ending.time < 180
     assert run.state.cost(run.now) == 0.9
