@@ -62,12 +62,10 @@ def find_moves(board: Board, usable: Sequence[str], now: float) -> dict[str, lis
     while givers and takers:
         giver = max(givers, key=lambda side: side.finish)
         first = heapq.nsmallest(_TAKERS, (s for s in takers if s is not giver), key=lambda side: side.finish)
-        goal = giver.finish - max(_LEAST_GAIN, _LEAST_GAIN_SHARE * giver.finish)
         # A split costs a link, so it is made only if it can bring the end of the run nearer.
         may_split = giver.finish > floor - _LEAST_GAIN
-        moves = [
-            move for taker in first for move in _moves(board, giver, taker, may_split) if move.peak < goal
-        ]
+        offered = (move for taker in first for move in _moves(board, giver, taker, may_split))
+        moves = [move for move in offered if _is_worthwhile(move, giver)]
         if not moves:
             givers.remove(giver)
             floor = max(floor, giver.finish)
@@ -78,6 +76,13 @@ def find_moves(board: Board, usable: Sequence[str], now: float) -> dict[str, lis
         own = taken[move.taker.lane.name]
         own[job] = versions + own.get(job, ())
     return {name: [Handover(*each) for each in own.items()] for name, own in taken.items()}
+
+
+def _is_worthwhile(move: _Move, giver: _Side) -> bool:
+    least, gain = max(_LEAST_GAIN, _LEAST_GAIN_SHARE * giver.finish), giver.finish - move.peak
+    # A long queue is evened out by many blocks, each of which gains little.
+    is_one_of_many = giver.finish - move.taker.finish - move.added > 2 * least and not move.is_split
+    return gain > least or is_one_of_many
 
 
 def deal_tail_anew(board: Board, usable: Sequence[str], now: float) -> dict[str, list[Job]]:

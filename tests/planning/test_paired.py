@@ -188,12 +188,14 @@ def test_agents_finish_their_shares_alone():
     assert len(run.tasks(MEASURE)) == 60
 
 
-def test_an_added_instance_shortens_the_run():
-    alone = paired(instances=1, rounds=4).run().now
-    run = paired(instances=1, rounds=4).run(until=20)
+@pytest.mark.parametrize("rounds", [4, 40])
+def test_an_added_instance_shortens_the_run(rounds):
+    alone = 10 * 5 + rounds * 3 * 10
+    run = paired(instances=1, rounds=rounds).run(until=20)
     assert run.submit(Add(local=2)).message == "Added local-1, local-2."
     run.run().assert_complete()
     assert run.now < 20 + (alone - 20) / 2.7
+    assert min(each.started for each in run.measurements() if each.instance == "local-2") < 45
 
 
 def test_a_drained_instance_finishes_its_block_and_no_other():
