@@ -39,9 +39,7 @@ class Balancer:
             yield from self._rearrange(shares)
         if knows_all or runs_dry:
             for taker, handovers in find_moves(board, usable, now).items():
-                yield from hand_over(
-                    self._board, taker, sorted(handovers, key=lambda each: each.job.block.id)
-                )
+                yield from hand_over(board, taker, sorted(handovers, key=lambda each: each.job.block.id))
         if knows_all and not self._is_sorted:
             self._is_sorted = True
             for lane in lanes:
@@ -55,7 +53,7 @@ class Balancer:
             new_ids = count(board.next_block)
             tails[name] = [job.block.id if job.instance == name else next(new_ids) for job in jobs]
             yield from hand_over(
-                self._board, name, [Handover(job, job.open) for job in jobs if job.instance != name]
+                board, name, [Handover(job, job.open) for job in jobs if job.instance != name]
             )
         for name, tail in tails.items():
             queued = board.lanes[name].jobs

@@ -120,9 +120,12 @@ def _can_take(board: Board, side: _Side, job: Job) -> bool:
     return lane.is_up and all(v in lane.builds and not lane.cannot_measure(v, benchmark) for v in job.open)
 
 
+def _repeats(board: Board, side: _Side, benchmark: int) -> bool:
+    return benchmark in side.benchmarks or board.costs.has_timed(benchmark, side.lane.name)
+
+
 def _end_with(board: Board, job: Job, side: _Side) -> float:
-    benchmark = job.block.benchmark
-    repeats = benchmark in side.benchmarks or board.costs.has_timed(benchmark, side.lane.name)
+    repeats = _repeats(board, side, job.block.benchmark)
     return side.finish + _cost(board, job) * side.slowness * (_REPEAT_PENALTY if repeats else 1)
 
 
@@ -168,6 +171,6 @@ def _move(board: Board, giver: _Side, taker: _Side, handover: Handover, is_split
         provision += board.costs.of(BUILD) * unbuilt / max(lacking, 1)
     saved = len(versions) * cost * giver.slowness
     added = (len(needed) * cost + lacking * provision) * taker.slowness
-    repeats = benchmark in taker.benchmarks or board.costs.has_timed(benchmark, taker.lane.name)
+    repeats = not is_split and _repeats(board, taker, benchmark)
     peak = max(giver.finish - saved, taker.finish + added)
-    return _Move(is_split, repeats and not is_split, peak, saved, added, taker, handover)
+    return _Move(is_split, repeats, peak, saved, added, taker, handover)

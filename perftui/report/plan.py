@@ -21,6 +21,7 @@ from perftui.planning.scopes import whole_scope
 from perftui.planning.strategies import STRATEGIES, load_strategy
 from perftui.planning.strategy import Draft, Scope
 from perftui.report import SCHEMA
+from perftui.report.tables import plain_table
 
 _SHOWN = 12
 
@@ -162,7 +163,7 @@ def _estimates_table(plan: Plan) -> Table:
 
 
 def _table(*titles: str) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = plain_table()
     for title in titles:
         table.add_column(title, justify="left" if title == titles[0] else "right")
     return table

@@ -14,6 +14,7 @@ from perftui.model.text import clock, one_line
 from perftui.report import SCHEMA
 from perftui.report.gaps import find_gaps
 from perftui.report.summary import summary
+from perftui.report.tables import plain_table
 from perftui.report.usage import instance_seconds
 from perftui.run.folder import RunFolder
 from perftui.run.state import RunState
@@ -104,7 +105,7 @@ def runs_table(states: Iterable[RunState]) -> RenderableType:
 
 
 def _table(*titles: str) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = plain_table()
     for title in titles:
         table.add_column(title, no_wrap=title != titles[-1], overflow="fold")
     return table

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from perftui.model.results import Gap, GapReason
@@ -13,6 +12,7 @@ from perftui.model.status import InstanceState, RunStatus
 from perftui.model.text import clock, count, one_line, printable, quantity
 from perftui.report.charts import sparkline
 from perftui.report.gaps import find_gaps
+from perftui.report.tables import plain_table
 from perftui.report.trends import caution, find_trends
 from perftui.report.usage import usage
 from perftui.run.folder import RunFolder
@@ -55,7 +55,7 @@ def headline(state: RunState) -> Text:
 def _trends(state: RunState) -> Iterator[RenderableType]:
     if not (trends := find_trends(state)):
         return
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = plain_table()
     table.add_column("BENCHMARK", overflow="fold")
     table.add_column("TREND", no_wrap=True)
     for title in ("OLDEST", "NEWEST"):

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from perftui.model.money import dollars
 from perftui.model.text import count, duration
+from perftui.report.tables import plain_table
 from perftui.run.state import RunState
 
 _MAX_ROWS = 16
@@ -32,7 +32,7 @@ def usage(state: RunState) -> Iterator[RenderableType]:
     }
     if not rows:
         return
-    table = Table(box=None, pad_edge=False, header_style="dim")
+    table = plain_table()
     table.add_column("INSTANCE")
     kinds = list(next(iter(rows.values())))
     for kind in kinds:
