@@ -34,7 +34,7 @@ def check_hunt(config: Config) -> Config:
         (settings.ranking == "ica", "ranking", "sklearn"),
     ):
         if is_used and not find_spec(package):
-            raise UsageError(f"hunt.{key} needs an extra. Install it with `pip install 'perftui[hunt]'`.")
+            raise UsageError(f"hunt.{key} needs an extra. In perftui's clone, run `pip install '.[hunt]'`.")
     if not Breeding(settings, validity_of(settings), Random(0)).strangers():
         raise UsageError(
             "hunt.constraints rule out all inputs that were drawn. Loosen them, or narrow the inputs."
