@@ -100,6 +100,20 @@ def test_a_saved_input_is_measured_beside_the_harness_s_benchmarks(project, perf
 
 
 @pytest.mark.slow
+def test_a_saved_input_that_became_slow_fails_the_gate(project, perftui):
+    project.commit({"work": "sleep 0.02\n"})
+    project.commit({"work": 'sleep 0.02\nif grep -q odd "$1"; then sleep 0.2; fi\n'})
+    inputs = {"text": {"choices": ["even", "odd"]}}
+    hunt = {"command": "sh work {input}", "inputs": inputs, "saved": {"odd": {"text": "odd"}}}
+    project.configure(harness={}, hunt=hunt, measure={"rounds": 5, "confirm": True})
+
+    done = perftui("compare", "main~1", "main", "-o", "-", expect=1)
+
+    assert "▲ `hunt/odd` became" in done.stdout
+    assert done.stderr.endswith("Failed: 1 confirmed regression.\n")
+
+
+@pytest.mark.slow
 def test_against_a_base_it_finds_the_input_that_became_slow(project, perftui):
     script = 'grep -q large "$1" && sleep 0.3\nsleep 0.02\necho "main;sort 20000" >> "$PERFTUI_PROFILE"\n'
     base = project.commit({"work": script})

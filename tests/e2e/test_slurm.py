@@ -1,6 +1,8 @@
 """Runs on a real Slurm cluster."""
 
 import json
+import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -95,6 +97,30 @@ def test_agents_outlive_a_coordinator_that_came_over_ssh(project, controller, sl
     for job, folder in map(str.split, (tmp_path / "seen").read_text().splitlines()):
         assert [f"/{name}/" in folder for name in names] == [jobs[name] == job for name in names]
     wait_for(lambda: not slurm.jobs(), "the nodes' release")
+
+
+def test_a_detached_run_recovers_an_instance_whose_agent_is_frozen(
+    project, controller, slurm, gate, tmp_path
+):
+    commits = project.history(2, hook=gate.wait)
+    project.configure(fleet={"slurm": slurm.settings(1, workdir=str(tmp_path / "home"))})
+    run_id = controller("run", "--detach").stdout.strip()
+    benchmark = wait_for(lambda: gate.holding("slurm-1"), "it to measure", 90)
+    workspace = tmp_path / "home/runs" / run_id / "slurm-1"
+    agent = int((workspace / "lock").read_text().split()[0])
+    (workspace / "work/litter").touch()
+    os.kill(agent, signal.SIGSTOP)
+
+    controller("recover", run_id, "slurm-1")
+
+    wait_for(lambda: gate.holding("slurm-1") != benchmark, "it to rejoin", 90)
+    assert not is_alive(agent)
+    assert not is_alive(benchmark)
+    assert not (workspace / "work/litter").exists()
+    gate.open()
+    controller("attach", "--no-ui")
+    assert_each_round_once(controller.rows(), commits)
+    wait_for(lambda: not slurm.jobs(), "the node's release")
 
 
 def test_the_work_of_a_preempted_node_moves_on(project, controller, slurm, gate):
