@@ -177,9 +177,10 @@ def test_builds_at_the_same_time_get_different_repositories(tmp_path, failed_bui
     assert f"-Dmaven.repo.local={tmp_path}/cache/maven/2/repository " in log
 
 
-def test_the_jars_that_maven_4_kept_of_an_earlier_build_are_gone(failed_build, install):
-    install("mvn", "test -e target/project-local-repo; echo $? for the old jars; exit 1")
-    assert "1 for the old jars" in failed_build({**shop(""), "target/project-local-repo/core.jar": ""})
+@pytest.mark.parametrize("kept", ["target/project-local-repo", ".mvn/target/project-local-repo"])
+def test_the_jars_that_maven_4_kept_of_an_earlier_build_are_gone(failed_build, install, kept):
+    install("mvn", f"test -e {kept}; echo $? for the old jars; exit 1")
+    assert "1 for the old jars" in failed_build({**shop(""), f"{kept}/core.jar": ""})
 
 
 def test_a_repository_keeps_downloads_and_loses_what_was_installed(tmp_path):

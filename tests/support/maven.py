@@ -1,5 +1,6 @@
 """A Maven project with a library and its JMH benchmarks, and a way to run a harness's steps on it."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -68,6 +69,8 @@ def release(repository, version, milliseconds):
     subprocess.run([require("javac"), "-d", ".", "Work.java"], cwd=folder, check=True)
     with zipfile.ZipFile(folder / f"core-{version}.jar", "w") as jar:
         jar.write(folder / "shop/Work.class", "shop/Work.class")
+    for file in list(folder.glob("core-*")):  # Maven 4 refuses a file without one.
+        Path(f"{file}.sha1").write_text(hashlib.sha1(file.read_bytes()).hexdigest())
 
 
 def write_files(folder, files):

@@ -31,6 +31,8 @@ _NO_TRANSFER_LOG = (
 )
 # A build is over before the optimising compiler has paid for itself.
 _QUICK_JVM = "-XX:TieredStopAtLevel=1"
+# Maven 4 prefers these to what is installed or released. Their place depends on its version.
+_EARLIER_JARS = ("target/project-local-repo", ".mvn/target/project-local-repo")
 _WRAPPER_SECONDS = 300
 _ERROR_LINES = 8
 _ORIGINS = "_remote.repositories"
@@ -54,9 +56,8 @@ class Maven:
         options = ["--batch-mode", *_NO_TRANSFER_LOG, *self._properties, *(f"-D{n}=true" for n in _SKIPPED)]
         if folder != project:
             options += ["--file", str(project / "pom.xml")]
-        # Maven 4 keeps earlier builds' jars there, and prefers them to what is installed or released.
-        for top in {_HERE, project}:
-            shutil.rmtree(top / "target/project-local-repo", ignore_errors=True)
+        for top, earlier in itertools.product({_HERE, project}, _EARLIER_JARS):
+            shutil.rmtree(top / earlier, ignore_errors=True)
         _run("Maven", [*program, *options, *arguments], self._env, folder)
 
     def run_command(self, command: str) -> None:
