@@ -34,8 +34,11 @@ def render_table(orders):
 '''
 
 _BENCH = """\
+import collections
 import json
+import signal
 import sys
+import time
 import timeit
 
 import shop
@@ -47,9 +50,31 @@ BENCHMARKS = {
     "Cart.total": (lambda: shop.total(ORDERS), 900),
     "Render.table": (lambda: shop.render_table(ORDERS), 45),
 }
+STACKS = collections.Counter()
+
+
+def sample(_, frame):
+    stack = []
+    while frame:
+        code, frame = frame.f_code, frame.f_back
+        stack.insert(0, f"{code.co_name} ({code.co_filename}:{code.co_firstlineno})")
+    STACKS[";".join(stack)] += 1
+
+
+def profile(work):
+    signal.signal(signal.SIGALRM, sample)
+    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+    end = time.monotonic() + 0.3
+    while time.monotonic() < end:
+        work()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    print("\\n".join(f"{stack} {count}" for stack, count in STACKS.items()))
+
 
 if sys.argv[1] == "--list":
     print("\\n".join(BENCHMARKS))
+elif sys.argv[1] == "--profile":
+    profile(BENCHMARKS[sys.argv[2]][0])
 else:
     work, calls = BENCHMARKS[sys.argv[1]]
     seconds = timeit.repeat(work, number=calls, repeat=8)[1:]
@@ -70,6 +95,7 @@ artifacts = ["__pycache__"]
 [harness]
 list = {list}
 run = {run}
+profile = {profile}
 format = "lines"
 
 [fleet]
@@ -109,6 +135,7 @@ def create_demo(folder: Path) -> Path:
         "build": f"{python} -m compileall -q --invalidation-mode checked-hash shop.py",
         "list": f"{python} bench.py --list",
         "run": f"{python} bench.py {{benchmark}}",
+        "profile": f"{python} bench.py --profile {{benchmark}}",
     }
     quoted = {key: json.dumps(command, ensure_ascii=False) for key, command in commands.items()}
     write_atomically(
