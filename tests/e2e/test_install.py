@@ -12,6 +12,8 @@ from tests.support.cli import Perftui, assert_each_round_once
 from tests.support.project import Project
 
 ROOT = Path(__file__).parents[2]
+# On another Python some pins have no wheel, and would be compiled.
+PINS = ["-c", ROOT / "constraints.txt"] if sys.version_info[:2] == (3, 11) else []
 
 
 def pip(python, *arguments):
@@ -35,7 +37,7 @@ def test_an_installed_perftui_runs_the_demo_and_an_ssh_run(project, ssh, tmp_pat
         pip(sys.executable, "wheel", "--no-deps", "-w", tmp_path / "dist", copy.path)
         (requirement,) = (tmp_path / "dist").iterdir()
     venv.create(tmp_path / "installed", with_pip=True)
-    pip(tmp_path / "installed/bin/python", "install", "-c", ROOT / "constraints.txt", requirement)
+    pip(tmp_path / "installed/bin/python", "install", *PINS, requirement)
     shutil.rmtree(copy.path)
     perftui = Perftui(project.path, [tmp_path / "installed/bin/perftui"])
 
