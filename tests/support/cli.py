@@ -15,6 +15,12 @@ from perftui.run.lookup import all_runs
 from tests.support.waiting import wait_for
 
 
+def heed_signals():
+    """Tests that run under nohup or in the background would pass on that these are ignored."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Perftui:
     def __init__(self, folder, command=(sys.executable, "-m", "perftui")):
         self._folder = folder
@@ -44,7 +50,7 @@ class Perftui:
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,
-                preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Also under nohup.
+                preexec_fn=heed_signals,
             )
         process.output = output
         self._started.append(process)
