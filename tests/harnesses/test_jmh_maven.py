@@ -1,5 +1,6 @@
 """The harness's steps with real Maven and JMH."""
 
+import re
 import shutil
 
 import pytest
@@ -172,5 +173,6 @@ def test_the_users_mirror_applies_and_their_repository_is_left_alone(tmp_path, c
     checkout.build(jmh_harness(), MAVEN_OPTS=f"-Duser.home={own.parent}")
 
     jmh = tmp_path / "cache/maven/1/repository/org/openjdk/jmh/jmh-core/1.37"
-    assert ".jar>office" in (jmh / "_remote.repositories").read_text()
+    # Maven 4 adds a hash to the mirror's id.
+    assert re.search(r"\.jar>office(-[0-9a-f]{40})?=", (jmh / "_remote.repositories").read_text())
     assert [file.name for file in own.iterdir()] == ["settings.xml"]
