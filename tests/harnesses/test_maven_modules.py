@@ -7,7 +7,7 @@ import pytest
 from perftui.harnesses.base import PROBES
 from perftui.harnesses.jmh_layout import _profiles_to_reach
 from perftui.harnesses.probes import maven_modules
-from tests.support.programs import require
+from tests.support.programs import oldest_python
 
 READ = "import maven_modules as m; print(m.reactor(m.Path())[m.Path()].findtext('name'))"
 ENTITIES = """<!DOCTYPE project [
@@ -16,12 +16,9 @@ ENTITIES = """<!DOCTYPE project [
 ]><project><name>&inner; &outer;</name></project>"""
 
 
-@pytest.mark.parametrize(
-    "python", [sys.executable, pytest.param("python3.9", marks=pytest.mark.slow)], ids=["own", "3.9"]
-)
-def test_a_poms_entities_stay_as_they_are_written(tmp_path, python):
-    if subprocess.run([require(python), "-V"], capture_output=True).returncode:
-        pytest.skip("needs python3.9, and finds only a shim for it")
+@pytest.mark.parametrize("is_oldest", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["own", "3.9"])
+def test_a_poms_entities_stay_as_they_are_written(tmp_path, is_oldest):
+    python = oldest_python() if is_oldest else sys.executable
     (tmp_path / "private").write_text("not for the parser")
     (tmp_path / "pom.xml").write_text(ENTITIES)
     command = [python, "-I", "-S", "-B", "-c", f"import sys; sys.path.append({str(PROBES)!r}); {READ}"]

@@ -11,7 +11,7 @@ from perftui.explain.folded import parse_folded
 from perftui.harnesses.base import PROBES
 from perftui.harnesses.probes.go_profiling import read_waits
 from perftui.harnesses.probes.jvm_profiling import Event, weigh
-from tests.support.programs import require
+from tests.support.programs import oldest_python
 
 SHOP = '''
 import asyncio, time
@@ -112,7 +112,7 @@ def test_the_sampler_works_on_python_3_9(tmp_path):
     (tmp_path / "shop.py").write_text(SHOP)
     (tmp_path / "probes").symlink_to(PROBES)
 
-    subprocess.run([require("python3.9"), "-B", "-c", SAMPLING], cwd=tmp_path, check=True)
+    subprocess.run([oldest_python(), "-B", "-c", SAMPLING], cwd=tmp_path, check=True)
 
     assert foremost(tmp_path / "out") == ("lacks", pytest.approx(1, abs=0.25))
 

@@ -26,7 +26,10 @@ def is_listening(port):
 
 
 def oldest_python():
-    python = require("python3.9")
-    if subprocess.run([python, "-V"], capture_output=True).returncode:
-        pytest.skip("needs python3.9, and finds only a shim for it")
-    return python
+    """The path of a Python 3.9 that runs. pyenv's shim runs only while that version is chosen."""
+    command = [require("python3.9"), "-c", "import sys; print(sys.executable)"]
+    for choice in ({}, {"PYENV_VERSION": "3.9"}):
+        done = subprocess.run(command, env=os.environ | choice, capture_output=True, text=True)
+        if done.returncode == 0:
+            return done.stdout.strip()
+    return pytest.skip("needs python3.9, and finds only a shim for it")
