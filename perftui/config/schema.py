@@ -18,6 +18,7 @@ from perftui.config.values import (
     OuterGlobs,
     Pattern,
     Patterns,
+    Percentage,
     Section,
     Size,
     Text,
@@ -115,6 +116,8 @@ class Measure(Section):
     timeout: Duration = 600.0
     memory: Size = Field(default=0, lt=2**63)
     threshold: float = Field(default=0.02, ge=0, allow_inf_nan=False)
+    detect: Percentage = 0.1
+    detect_rounds: int = Field(default=100, ge=0, le=10_000)
     metrics: Patterns = Field(default_factory=list)
     confirm: bool = True
     confirm_rounds: int = Field(default=30, ge=0, le=10_000)
@@ -126,6 +129,14 @@ class Measure(Section):
     batch: bool = False
     batch_under: Duration = 2e-6
     batch_until: Duration = 5e-6
+
+
+class Rule(Section):
+    """Settings for the series whose benchmark and metric match."""
+
+    benchmark: Pattern | None = None
+    metric: Pattern | None = None
+    better: Literal["lower", "higher"]
 
 
 class Env(Section):
@@ -224,6 +235,7 @@ class Config(Section):
     """Checked by the harness that it names."""
     pin: Pin = Field(default_factory=Pin)
     measure: Measure = Field(default_factory=Measure)
+    rules: list[Rule] = Field(default_factory=list)
     fleet: Fleet = Field(default_factory=Fleet)
     env: Env = Field(default_factory=Env)
     store: Store = Field(default_factory=Store)

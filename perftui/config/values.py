@@ -6,7 +6,15 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+)
 
 _SECONDS = {
     "ns": 1e-9,
@@ -44,6 +52,19 @@ def _parse_size(value: object) -> object:
     if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", value.strip().lower())):
         raise ValueError(f"'{value}' is not a size; write it like '500MB' or '10GB'")
     return float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " ")
+
+
+def parse_percentage(value: object) -> object:
+    """Return "5%" or 0.05 as 0.05. A bare number of 1 or more is refused, as 5 may mean 5% or 500%."""
+    if isinstance(value, str):
+        if not (found := re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*(%?)", value.strip())):
+            raise ValueError(f"'{value}' is not a percentage; write it like '5%'")
+        if found[2]:
+            return float(found[1]) / 100
+        value = float(found[1])
+    if isinstance(value, int | float) and value >= 1:
+        raise ValueError(f"{value:g} is ambiguous; write '{value:g}%' or '{value * 100:g}%'")
+    return value
 
 
 def _parse_day(value: object) -> object:
@@ -115,6 +136,12 @@ Value = Annotated[str, AfterValidator(_check_no_nul)]
 Text = Annotated[Value, AfterValidator(_check_text)]
 Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
+Percentage = Annotated[
+    float,
+    BeforeValidator(parse_percentage),
+    Field(gt=0, allow_inf_nan=False),
+    PlainSerializer(lambda share: f"{share * 100:.10g}%"),
+]
 Day = Annotated[str, BeforeValidator(_parse_day)]
 LocalPath = Annotated[Text, AfterValidator(resolve_path)]
 """On the controller, and relative to the config file."""

@@ -7,7 +7,7 @@ from perftui.model.errors import UsageError
 from perftui.model.results import DEFAULT_CONFIGURATION
 from perftui.model.version import Version
 
-FORMAT = 1
+FORMAT = 2
 """Of the manifest, the journal and the bundles together; see docs/storage.md."""
 
 
