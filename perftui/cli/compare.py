@@ -64,7 +64,7 @@ def compare(
     from perftui.cli.output import check_writable, is_stdout
     from perftui.model.errors import UsageError
     from perftui.model.manifest import Mode
-    from perftui.versions.history import select_pair
+    from perftui.versions.comparison import choose_pair
     from perftui.versions.repository import open_repository
 
     if output and detach:
@@ -77,7 +77,7 @@ def compare(
 
     def choose(settings: "Config") -> "list[Version]":
         own_files = [Path(path).absolute() for path in (settings.store.url, output) if path]
-        return select_pair(open_repository(settings.project.repo), base, head, own_files)
+        return choose_pair(open_repository(settings.project.repo), base, head, own_files).versions
 
     launch = Launch(
         config=config,

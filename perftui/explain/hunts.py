@@ -22,7 +22,8 @@ from perftui.planning.breeder import validity_of
 from perftui.planning.standings import slowest_inputs
 from perftui.run.lookup import all_runs, find_run
 from perftui.store.files import replacing
-from perftui.versions.history import select_pair, select_single
+from perftui.versions.comparison import choose_pair, hunt_command
+from perftui.versions.history import select_single
 from perftui.versions.repository import open_repository
 
 
@@ -47,7 +48,8 @@ def hunt_versions(config: Config, version: str | None, against: str | None) -> l
     repository = open_repository(config.project.repo)
     own_files = [Path(config.store.url)] if config.store.url else []
     if against:
-        return select_pair(repository, against, version, own_files)
+        head = None if "..." in against and version == "HEAD" else version  # HEAD is --version's default.
+        return choose_pair(repository, against, head, own_files, hunt_command).versions
     return [select_single(repository, version, own_files)]
 
 

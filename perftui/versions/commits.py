@@ -35,9 +35,17 @@ def commits_after(
     return commits
 
 
+def missing_parents(commit: pygit2.Commit) -> list[pygit2.Oid]:
+    """The parents of a commit at which a shallow clone's history breaks off; otherwise none."""
+    if commit.parent_ids:
+        return []
+    header = commit.read_raw().partition(b"\n\n")[0].split(b"\n")
+    return [pygit2.Oid(hex=line[7:].decode()) for line in header if line.startswith(b"parent ")]
+
+
 def refuse_if_cut_off(oldest: pygit2.Commit, source: str = "") -> None:
     """`source` is the setting or the arguments that asked for this much history, if any did."""
-    if not oldest.parent_ids and b"\nparent " in oldest.read_raw().partition(b"\n\n")[0]:
+    if missing_parents(oldest):
         cause = f"history breaks off at {str(oldest.id)[:10]}. {UNSHALLOW}"
         raise UsageError(
             f"{source}: the {cause} Or give a range within what it has." if source else f"The {cause}"

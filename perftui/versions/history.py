@@ -34,35 +34,19 @@ def select_releases(settings: Versions) -> list[Version]:
 
 
 def select_one(repository: pygit2.Repository, ref: str, source: str) -> Version:
-    return Version(str(_resolve(repository, ref, source).id))
+    return Version(str(resolve(repository, ref, source).id))
 
 
 def select_single(repository: pygit2.Repository, ref: str | None, exclude: Sequence[Path] = ()) -> Version:
     """Without a ref, the working tree."""
     if ref is None:
         return snapshot_worktree(repository, exclude)
-    return as_versions(repository, [_resolve(repository, ref, "--version")])[0]
-
-
-def select_pair(
-    repository: pygit2.Repository, base: str, head: str | None, exclude: Sequence[Path] = ()
-) -> list[Version]:
-    """BASE and HEAD, which need not be related. Without a HEAD, the working tree."""
-    first = _resolve(repository, base, "BASE")
-    if head is None:
-        return [*as_versions(repository, [first]), snapshot_worktree(repository, exclude)]
-    second = _resolve(repository, head, "HEAD")
-    if first.id == second.id:
-        raise UsageError(
-            f"BASE '{base}' and HEAD '{head}' are the same commit, {str(first.id)[:10]}. "
-            "Name two different ones, or leave HEAD out to compare with the working tree."
-        )
-    return as_versions(repository, [first, second])
+    return as_versions(repository, [resolve(repository, ref, "--version")])[0]
 
 
 def select_probes(repository: pygit2.Repository, good: str, bad: str, count: int) -> list[Version]:
     """GOOD, up to `count` evenly spaced first-parent commits, and BAD."""
-    first, last = _resolve(repository, good, "GOOD"), _resolve(repository, bad, "BAD")
+    first, last = resolve(repository, good, "GOOD"), resolve(repository, bad, "BAD")
     if first.id == last.id:
         raise UsageError(
             f"GOOD '{good}' and BAD '{bad}' are the same commit, {str(first.id)[:10]}. "
@@ -107,7 +91,7 @@ def _descends(repository: pygit2.Repository, newer: Version, older: Version) -> 
 def _listed(repository: pygit2.Repository, refs: Sequence[str]) -> list[pygit2.Commit]:
     """In the order given, except that none comes after a commit that contains it."""
     ordered: list[pygit2.Commit] = []
-    for commit in {c.id: c for c in (_resolve(repository, ref, "versions.commits") for ref in refs)}.values():
+    for commit in {c.id: c for c in (resolve(repository, ref, "versions.commits") for ref in refs)}.values():
         is_next = ordered and reaches(repository, commit.id, ordered[-1].id)
         newer = (place for place, each in enumerate(ordered) if reaches(repository, each.id, commit.id))
         ordered.insert(len(ordered) if is_next else next(newer, len(ordered)), commit)
@@ -118,17 +102,17 @@ def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit
     if settings.range is None:
         is_bounded = settings.tags or settings.since or settings.until or settings.every
         wanted = None if is_bounded else DEFAULT_COMMITS
-        commits = list(islice(first_parents(_resolve(repository, "HEAD")), wanted))
+        commits = list(islice(first_parents(resolve(repository, "HEAD")), wanted))
         if len(commits) != wanted:
             refuse_if_cut_off(commits[-1], _RANGE)
         return commits[::-1]
     start, dots, end = (part.strip() for part in settings.range.partition(".."))
     if not dots:
-        return [_resolve(repository, start)]
+        return [resolve(repository, start)]
     if not start or end.startswith(".") or ".." in end:
         raise UsageError(f"versions.range: '{settings.range}' is not a range. Write it like 'v1.0..main'.")
     end = end or "HEAD"
-    baseline, tip = _resolve(repository, start), _resolve(repository, end)
+    baseline, tip = resolve(repository, start), resolve(repository, end)
     if not reaches(repository, tip.id, baseline.id):
         cure = _cure_for_unrelated(
             repository, baseline, tip, f"'{end}..{start}'", lambda fork: f"'{fork}..{end}'"
@@ -152,7 +136,7 @@ def _cure_for_unrelated(
     return UNSHALLOW if repository.is_shallow else "They share no history; check both names."
 
 
-def _resolve(repository: pygit2.Repository, ref: str, source: str = _RANGE) -> pygit2.Commit:
+def resolve(repository: pygit2.Repository, ref: str, source: str = _RANGE) -> pygit2.Commit:
     try:
         return repository.revparse_single(ref).peel(pygit2.Commit)
     except (KeyError, ValueError, pygit2.GitError) as error:

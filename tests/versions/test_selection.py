@@ -1,7 +1,7 @@
 import pytest
 
 from perftui.model.errors import UsageError
-from perftui.versions.history import select_pair, select_probes
+from perftui.versions.history import select_probes
 from perftui.versions.repository import open_repository
 
 
@@ -16,35 +16,6 @@ def repository(project):
     project.commit()
     project.git("switch", "-q", "main")
     return open_repository(str(project.path))
-
-
-def test_any_two_commits_make_a_pair(project, repository):
-    for names in (("v1", "main"), ("main", "v1"), ("side", "main"), ("main", "pages")):
-        pair = select_pair(repository, *names)
-        assert [version.id for version in pair] == project.git("rev-parse", *names).split()
-        for version, name in zip(pair, names, strict=True):
-            assert version.describe == ("" if name == "pages" else project.git("describe", "--tags", name))
-
-
-def test_without_a_head_the_pair_ends_in_the_working_tree(project, repository):
-    base, head = select_pair(repository, "main", None)
-    assert (head.short, head.parent) == ("worktree", base.id)
-    (project.path / "report").touch()
-    assert select_pair(repository, "main", None, [project.path / "report"]) == [base, head]
-
-
-@pytest.mark.parametrize(
-    ("base", "head", "message"),
-    [
-        ("mian", None, "^BASE: 'mian' names no commit.*Did you mean 'main'"),
-        ("main", "", "^HEAD: '' names no commit"),
-        ("v1..main", None, "^BASE: .*not a range"),
-        ("main", "HEAD", "^BASE 'main' and HEAD 'HEAD' are the same commit"),
-    ],
-)
-def test_a_bad_pair_is_explained(repository, base, head, message):
-    with pytest.raises(UsageError, match=message):
-        select_pair(repository, base, head)
 
 
 def test_probes_are_evenly_spaced(project, repository):
