@@ -115,13 +115,13 @@ def prefixes_of(rows: list[_Row]) -> dict[str, str]:
     return {package: f"{rest}." if rest else "" for package, rest in rests.items()}
 
 
-def _meaning(unit: str, declared: dict[str, str]) -> tuple[str, Better]:
+def _meaning(unit: str, declared: dict[str, str]) -> tuple[str, Better | None]:
     """The metric and its direction. One that repeats the time, or may be good either way, is secondary."""
     if unit in ("ns/op", "sec/op"):
         return "time", Better.LOWER
     if unit in declared:
         return unit, Better(declared[unit])
     if is_rate(unit):
-        return f"time:{unit}" if unit == "MB/s" else unit, Better.HIGHER
+        return f"time:{unit}" if unit == "MB/s" else unit, None
     is_cost = unit.endswith("/op") or not _COSTS.isdisjoint(re.split(r"[-_]", unit.partition("/")[0]))
-    return unit if is_cost else f"time:{unit}", Better.LOWER
+    return unit if is_cost else f"time:{unit}", None

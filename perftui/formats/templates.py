@@ -29,6 +29,7 @@ class Template:
         blank = make_series(benchmark, unit, [0], metric, better)
         self._labels = (blank.benchmark, blank.metric, blank.unit, blank.better)
         self._unit, self._factor = unit, canonical(unit)[1]
+        self._is_guessed = blank.is_direction_guessed
 
     def fill(self, values: list[float]) -> Series:
         """`values` are finite, and in the unit as it was given."""
@@ -36,4 +37,4 @@ class Template:
             values = [rescale(value, self._factor) for value in values]
             if self._factor > 1 and not all(map(math.isfinite, values)):
                 raise ResultError(f"the result for {self._labels[0]} has a value that is too large")
-        return Series(*self._labels, tuple(values), self._unit)
+        return Series(*self._labels, tuple(values), self._unit, self._is_guessed)

@@ -1,54 +1,78 @@
-"""Canonical units: times in `s`, rates in `ops/s` and sizes in `B`. Others stay as they are."""
+"""Series in canonical units, such as `s`, `ops/s`, `B` and `B/s`, and how their values compare."""
 
 import math
+import re
 from collections.abc import Iterable
 
+from perftui.formats.directions import direction_of
 from perftui.formats.limits import check_names
+from perftui.formats.spellings import read_unit
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
 
 UNKNOWN_METRIC = "score:raw"
 """For a number that comes without a unit. It is secondary, as it may be good either way."""
 
-_SECONDS = {
-    "ps": 1e-12,
-    **dict.fromkeys(("ns", "nsec", "nanosecond", "nanoseconds"), 1e-9),
-    **dict.fromkeys(("us", "usec", "µs", "μs", "microsecond", "microseconds"), 1e-6),
-    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("min", "minute", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
-    "day": 86400.0,
-}
-_BYTES = {"B": 1, "bytes": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
-_METRICS = {"s": "time", "ops/s": "throughput", "B": "size"}
+_METRICS = {"s": "time", "ops/s": "throughput", "B": "size", "": "value"}
+# A pattern for the metric, the unit, and the floor. The first row that fits counts.
+_FLOORS = (
+    (r"(.*:)?gc\.(alloc\.rate|churn\..*)", "B/s", 1e4),  # What JMH itself allocates.
+    (r"(.*:)?gc\.count", "counts", 1.0),  # A collection falls into one iteration or the next.
+    (r"(.*:)?gc\.time", "s", 1e-3),  # The JVM counts whole milliseconds.
+    (r"process:cpu_time", "s", 1e-3),  # The kernel's shortest tick.
+    (r"process:peak_memory|peakmem", "B", 8192.0),  # Two pages, so that one more is no change.
+    (r".*", "s", 1e-11),  # A thirtieth of a processor's cycle.
+    (r".*", "B", 0.5),
+    (r".*", "B/op", 0.5),
+    (r".*", "allocs/op", 0.01),
+)
 
 
 def canonical(unit: str) -> tuple[str, float]:
-    """The canonical unit, and the factor that takes a value there."""
-    top, _, bottom = map(str.strip, unit.partition("/"))
-    if top in _SECONDS and bottom in ("", "op", "iter"):
-        return "s", _SECONDS[top]
-    if top in ("ops", "op") and bottom in _SECONDS:
-        return "ops/s", 1 / _SECONDS[bottom]
-    if top in _BYTES and not bottom:
-        return "B", _BYTES[top]
-    return unit.strip(), 1.0
+    """Return the canonical unit, and the factor that takes a value there."""
+    read = read_unit(unit)
+    return read.name, read.factor
+
+
+def default_metric(unit: str) -> str:
+    """Return the metric of a series that names none. It is the same for all spellings of the unit."""
+    target = canonical(unit)[0]
+    return _METRICS.get(target, target)
 
 
 def is_rate(unit: str) -> bool:
-    return "/" in unit and unit.rpartition("/")[2].strip() in _SECONDS
+    return "s" in read_unit(unit).per
+
+
+def floor_of(metric: str, unit: str) -> float:
+    """Return the difference, in the canonical `unit`, below which two values count as equal."""
+    return next((floor for name, own, floor in _FLOORS if own == unit and re.fullmatch(name, metric)), 0.0)
 
 
 def rescale(value: float, factor: float) -> float:
-    # Fifteen digits keep 1.2 ms from turning into 0.0012000000000000001 s.
-    return value if factor == 1 else float(f"{value * factor:.15g}")
+    return value if factor == 1 else _tidy(value * factor)
+
+
+def round_value(series: Series) -> float:
+    """Return the one value that stands for a round: the mean, so that costs that fall on few calls count.
+
+    For a rate of work it is the harmonic mean, in which a slow iteration weighs as the time that it took.
+    """
+    values, least = series.values, min(series.values)
+    if least == max(values):
+        return least
+    # By the unit and not by `series.better`, so that a rule changes no value.
+    if least > 0 and is_rate(series.unit) and direction_of(series.metric, series.unit) is Better.HIGHER:
+        mean = least * (len(values) / math.fsum(least / value for value in values))
+    else:
+        mean = math.fsum(value / len(values) for value in values)
+    return min(max(_tidy(mean), least), max(values))
 
 
 def make_series(
     benchmark: str, unit: str, values: Iterable[float], metric: str = "", better: Better | None = None
 ) -> Series:
-    """Unless given, the metric and its direction follow from the unit: only rates are better when higher."""
+    """Return a series in canonical units. Unless given, the metric and its direction follow from the unit."""
     check_names(benchmark, metric, unit)
     target, factor = canonical(unit)
     scaled = tuple(rescale(float(value), factor) for value in values)
@@ -56,7 +80,11 @@ def make_series(
         raise ResultError(f"the result for {benchmark} has no values")
     if not all(map(math.isfinite, scaled)):
         raise ResultError(f"the result for {benchmark} has a value that is not a finite number")
-    direction = better or (Better.HIGHER if is_rate(target) else Better.LOWER)
-    return Series(
-        benchmark, metric or _METRICS.get(target, target or "value"), target, direction, scaled, unit
-    )
+    metric = metric or default_metric(unit)
+    known = better or direction_of(metric, target)
+    return Series(benchmark, metric, target, known or Better.LOWER, scaled, unit, known is None)
+
+
+def _tidy(value: float) -> float:
+    # Fifteen digits keep 1.2 ms from turning into 0.0012000000000000001 s.
+    return float(f"{value:.15g}")

@@ -4,9 +4,9 @@ import hashlib
 from array import array
 from collections import Counter
 from collections.abc import Iterator
-from statistics import median
 
 from perftui.formats.reading import Source, read_source
+from perftui.formats.units import round_value
 from perftui.history.archive import NUMBER, Filing
 from perftui.model.errors import ResultError
 from perftui.model.imported import Origin
@@ -46,7 +46,7 @@ class Gathered:
         self.versions: dict[tuple[str, str], int] = {}
         """By project and spelling."""
         self.times: list[float | None] = []
-        self.series_numbers, self.version_numbers, self.medians = array("i"), array("i"), array("d")
+        self.series_numbers, self.version_numbers, self.round_values = array("i"), array("i"), array("d")
         self.values = 0
         digest = hashlib.sha256()
         for origin, each in filed_entries(source, filing):
@@ -56,7 +56,7 @@ class Gathered:
             if number == len(self.times):
                 self.times.append(origin.time)
             self.version_numbers.append(number)
-            self.medians.append(each.values[0] if len(each.values) == 1 else median(each.values))
+            self.round_values.append(each.values[0] if len(each.values) == 1 else round_value(each))
             self.values += len(each.values)
             digest.update(array("d", each.values))
         if not self.values:

@@ -182,11 +182,11 @@ def _cells(
         np.take(series_ids, gathered.series_numbers),
         np.take(version_ids, gathered.version_numbers),
     )
-    order = np.lexsort((np.asarray(gathered.medians), versions, series))
-    series, versions, medians = series[order], versions[order], np.take(gathered.medians, order)
+    order = np.lexsort((np.asarray(gathered.round_values), versions, series))
+    series, versions, values = series[order], versions[order], np.take(gathered.round_values, order)
     starts = np.flatnonzero(np.diff(series, prepend=-1) | np.diff(versions, prepend=-1))
     for start, end in pairwise(np.append(starts, len(order)).data):
-        yield series.item(start), versions.item(start), medians[start:end].tolist()
+        yield series.item(start), versions.item(start), values[start:end].tolist()
 
 
 def _level(rounds: Sequence[float]) -> tuple[float, float | None, float | None]:

@@ -55,6 +55,8 @@ class Series(Struct, frozen=True):
     values: tuple[float, ...]
     native_unit: str = ""
     """The unit that the harness reported in."""
+    is_direction_guessed: bool = False
+    """Neither the benchmark, a rule, the unit nor the metric says which way is better, so lower is."""
 
 
 class SeriesKey(NamedTuple):
@@ -64,14 +66,18 @@ class SeriesKey(NamedTuple):
     better: Better
 
 
-class Score(Struct, frozen=True, array_like=True, gc=False):
-    """A series cut down to its median: the value of the round."""
+class Score(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    """A series cut down to the value of its round."""
 
     benchmark: str
     metric: str
     unit: str
     better: Better
     value: float
+    """The mean of the iterations, as `round_value` takes it."""
+    median: float | None = None
+    """None where it equals `value`."""
+    is_direction_guessed: bool = False
 
     @property
     def key(self) -> SeriesKey:

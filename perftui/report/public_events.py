@@ -4,6 +4,7 @@ from typing import Any
 
 from perftui.model import SCHEMA
 from perftui.model import events as ev
+from perftui.model.results import Score
 from perftui.model.status import UploadState
 from perftui.run.findings import Finding, findings_in
 from perftui.run.state import RunState
@@ -74,7 +75,10 @@ def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] |
                 "version": state.versions[event.version].id,
                 "benchmark": state.board.catalogue.names[event.benchmark],
                 **_pick(event, "round", "block", "phase"),
-                "medians": [_pick(score, "benchmark", "metric", "unit", "value") for score in event.scores],
+                "medians": [
+                    _valued(each, each.value if each.median is None else each.median) for each in event.scores
+                ],
+                "means": [_valued(each, each.value) for each in event.scores],
             }
         case ev.UploadChanged() if event.state is not UploadState.SENDING:
             fields = _pick(event, "instance", "object", "state", "size", "results", "direct", "attempts")
@@ -84,6 +88,10 @@ def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] |
 
 def _task(event: ev.SetupEnded | ev.BuildEnded | ev.TraceEnded | ev.RoundEnded) -> dict[str, Any]:
     return {**_pick(event, "instance", "outcome", "started", "seconds"), "detail": event.detail or None}
+
+
+def _valued(score: Score, value: float) -> dict[str, Any]:
+    return {**_pick(score, "benchmark", "metric", "unit"), "value": value}
 
 
 def _pick(source: object, *names: str) -> dict[str, Any]:

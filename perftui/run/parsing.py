@@ -5,12 +5,13 @@ from statistics import median
 from typing import Any
 
 from perftui.formats.limits import check_names
+from perftui.formats.units import round_value
 from perftui.harnesses.base import Harness
 from perftui.harnesses.hunting import parse_attempts
 from perftui.harnesses.results import series_of
 from perftui.model.errors import ResultError
 from perftui.model.hunt import Attempt
-from perftui.model.results import Score, TaskResult
+from perftui.model.results import Score, Series, TaskResult
 from perftui.model.text import printable
 from perftui.model.work import Outcome, TaskKind
 from perftui.run.signals import Delivery
@@ -33,7 +34,7 @@ def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
         if outcome is Outcome.OK and result.about.kind is TaskKind.MEASURE:
             found = series_of(result, harness)
             attempts = () if found else parse_attempts(result)
-            scores = tuple(Score(s.benchmark, s.metric, s.unit, s.better, median(s.values)) for s in found)
+            scores = tuple(map(_score, found))
         elif outcome is Outcome.OK and result.about.kind in (TaskKind.BUILD, TaskKind.INSTALL):
             listing = _listing(result, harness)
     except ResultError as error:
@@ -55,6 +56,12 @@ def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
         artifact=result.artifact,
         platform=sha256(result.files[PLATFORM].encode()).hexdigest()[:16] if PLATFORM in result.files else "",
     )
+
+
+def _score(series: Series) -> Score:
+    value, middle = round_value(series), median(series.values)
+    labels = (series.benchmark, series.metric, series.unit, series.better)
+    return Score(*labels, value, None if middle == value else middle, series.is_direction_guessed)
 
 
 def _listing(result: TaskResult, harness: Harness[Any]) -> tuple[str, ...]:

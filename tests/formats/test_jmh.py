@@ -70,7 +70,7 @@ def test_numeric_secondary_metrics_are_extra_series():
     _, *extra = parse(result("thrpt", metric("ops/s", 1), secondaryMetrics=secondary))
 
     assert [(s.metric, s.unit, s.better, s.values) for s in extra] == [
-        ("throughput:gc.alloc.rate", "MB/sec", Better.LOWER, (900,)),
+        ("throughput:gc.alloc.rate", "B/s", Better.LOWER, (9e8,)),
         ("throughput:gc.alloc.rate.norm", "B/op", Better.LOWER, (24,)),
         ("throughput:offer", "ops/s", Better.HIGHER, (2e6,)),
         ("throughput:offer:p0.99", "s", Better.LOWER, (0.004,)),
