@@ -69,7 +69,7 @@ class Stage:
 @contextlib.contextmanager
 def staged() -> Iterator[Stage]:
     with tempfile.TemporaryDirectory() as name:
-        os.environ.update(HOME=f"{name}/home", PERFTUI_HOME=f"{name}/perftui")
+        os.environ.update(HOME=f"{name}/home", PERFTUI_HOME=f"{name}/perftui", PERFTUI_TURNS="workdir")
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         stage = Stage(Path(name))
         try:

@@ -25,6 +25,7 @@ class Runner:
         self.config = config
         self.env = {**os.environ, "PERFTUI_HOME": str(folder / "perftui"), "HOME": str(folder)}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed perftui is compiled.
+        self.env["PERFTUI_TURNS"] = "workdir"  # Some benchmarks start several runs at once.
 
     def command(self, *arguments: str) -> list[str]:
         return [sys.executable, "-m", "perftui", *arguments]

@@ -8,6 +8,9 @@ from tests.support.processes import end_leftovers
 from tests.support.project import Project
 from tests.support.sshd import SshHosts
 
+# So that tests wait neither for each other nor for the user's runs. It holds for agents on any host.
+os.environ["PERFTUI_TURNS"] = "workdir"
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -44,7 +44,7 @@ def main() -> None:
             remove(workspace.work)
         # The thread that times a command must not wait long for the interpreter.
         sys.setswitchinterval(0.0002)
-        turn = Turn(workspace.turns, settings["run"])
+        turn = Turn(_turns_folder(workspace, settings), settings["run"], settings["enclosing"])
         with orphans.guarded(str(workspace.folder), [lock.fileno(), turn.descriptor]):
             processes.adopt_orphans()
             is_done = asyncio.run(_serve(workspace, turn, settings))
@@ -52,6 +52,13 @@ def main() -> None:
             remove(workspace.folder)
             with contextlib.suppress(OSError):  # Another instance of the run may still be there.
                 workspace.folder.parent.rmdir()
+
+
+def _turns_folder(workspace: Workspace, settings: dict[str, Any]) -> Path:
+    if settings["turns_by_workdir"]:
+        return workspace.turns / os.uname().nodename  # Machines may share their workdir.
+    # The sockets' folder is private, and no variable or setting moves it.
+    return Path(settings["socket"]).parent
 
 
 def _command_environment(workspace: Workspace) -> dict[str, str]:

@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
+import json
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
 
+from perftui_agent.orphans import MARK
+
 _REMEMBERED_SECONDS = 2.0
+
+
+def enclosing_runs() -> list[str]:
+    """The runs whose tasks have started this process, as when a benchmark itself runs perftui."""
+    runs = [Path(os.environ[MARK]).parent.name] if MARK in os.environ else []
+    # The variable names only the innermost run, and the benchmark may have cleared it.
+    pid = os.getppid()
+    with contextlib.suppress(OSError, ValueError, LookupError):
+        while pid > 0:
+            words = Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")
+            if words[1:4] == [b"-I", b"-S", b"-c"] and b"perftui_agent.main" in words[4]:
+                runs.append(json.loads(words[5])["run"])
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return runs
 
 
 class Turn:
@@ -16,12 +35,11 @@ class Turn:
     Each file holds the name of the run that has it. The kernel frees both when an agent dies.
     """
 
-    def __init__(self, folder: Path, run: str) -> None:
+    def __init__(self, folder: Path, run: str, enclosing: Collection[str] = ()) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Machines may share their home folder.
-        paths = (folder / f"{os.uname().nodename}.{name}" for name in ("gate", "turn"))
+        paths = (folder / name for name in ("gate", "turn"))
         self._gate, self.descriptor = (os.open(path, os.O_RDWR | os.O_CREAT, 0o600) for path in paths)
-        self._run = run
+        self._run, self._enclosing = run, enclosing
         self._is_at_gate = False
         self._rival, self._waited_at = "", 0.0
 
@@ -32,6 +50,8 @@ class Turn:
 
     def try_take(self) -> bool:
         """If this fails, call it again or call `give_back`."""
+        if self._try_share_enclosing():
+            return True
         if not _try_lock(self._gate):
             self._note(_read(self._gate))
             return False
@@ -51,6 +71,16 @@ class Turn:
     def give_back(self) -> None:
         fcntl.flock(self.descriptor, fcntl.LOCK_UN)
         self._leave_gate()
+
+    def _try_share_enclosing(self) -> bool:
+        """An enclosing run waits for this one, so this one must wait neither for it nor at the gate."""
+        if not self._enclosing or _read(self.descriptor) not in self._enclosing:
+            return False
+        if _try_lock(self.descriptor):  # Its name is left from an earlier turn.
+            fcntl.flock(self.descriptor, fcntl.LOCK_UN)
+            return False
+        fcntl.flock(self.descriptor, fcntl.LOCK_SH)
+        return True
 
     def _leave_gate(self) -> None:
         if self._is_at_gate:

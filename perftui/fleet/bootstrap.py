@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from perftui.model.errors import InstanceError
 from perftui.model.text import one_line
 from perftui.store.records import safe_name
 from perftui_agent import PROTOCOL, bridge
+from perftui_agent.turns import enclosing_runs
 
 _ANSWER_SECONDS = 150.0
 _TOO_OLD = "perftui-python-too-old"
@@ -57,6 +59,8 @@ async def start_agent(
         "needs_runtime": not connector.is_controller,
         "cpus": connector.cpus,
         "lease": launch.lease,
+        "turns_by_workdir": os.environ.get("PERFTUI_TURNS") == "workdir",
+        "enclosing": enclosing_runs(),
     }
     await _send(pipes, b"%d\n" % len(source) + source + _line(request))
     found = await _receive(pipes, connector)
