@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from perftui.config.values import Duration, InnerPath
 from perftui.formats import names
+from perftui.harnesses import python_layout
 from perftui.harnesses.base import MEASURE_STEP, Detection, ReadFiles, Site, Step, Survey, Tracing
 from perftui.harnesses.pytest_source import essence
 from perftui.harnesses.python import (
@@ -24,12 +25,16 @@ from perftui.harnesses.python import (
     package_files,
     package_version,
 )
+from perftui.harnesses.swapping import as_globs
 from perftui.store.blobs import Member, file_member
 
 _CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
 _PACKAGING = ("setup.py", "pyproject.toml")
 _TIMING = {"samples", "sample_time", "warmup"}
 _KINDS = ("time_", "timeraw_", "mem_", "peakmem_", "track_")
+_BENCHMARK = re.compile(
+    rb"(?m)^\s*def ((time|timeraw|mem|peakmem|track)_|(Time|Timeraw|Mem|PeakMem|Track)[A-Z_])"
+)
 
 
 class AsvSettings(PythonSettings):
@@ -76,6 +81,16 @@ class AsvHarness(PythonHarness[AsvSettings]):
         suite = _suite_folder(found)
         return [glob.escape(found[0]), f"{glob.escape(suite)}/**"] if found and suite else []
 
+    def swappable_files(self, project: Survey) -> list[str]:
+        if (suite := _suite_folder(self._config(project.read))) is None:
+            return []
+        sources = project.read([posixpath.join(glob.escape(suite), "**/*.py")])
+        modules = [path for path, source in sources.items() if _BENCHMARK.search(source)]
+        return as_globs(python_layout.swappable(project, modules, _KINDS), project.paths)
+
+    def can_swap(self, one: Survey, other: Survey) -> bool:
+        return _suite_folder(self._config(one.read)) == _suite_folder(self._config(other.read))
+
     def libraries(self) -> Iterator[Member]:
         yield from super().libraries()
         for package in ("asv_runner", "json5", "pympler"):
@@ -116,14 +131,18 @@ class AsvHarness(PythonHarness[AsvSettings]):
         return self._call_in_venv(MEASURE_STEP, site, "asv_tracing.measure_batch", **chosen)
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
-        if not (suite := _suite_folder(self._config(read))):
+        if (suite := _suite_folder(self._config(read))) is None:
             return None
         parts = names.split_params(benchmark)[0].split(".")
         for inner in (1, 2):
-            module = glob.escape("/".join([suite, *parts[:-inner]]))
-            for source in read([f"{module}.py", f"{module}/__init__.py"]).values():
-                return essence(source, parts[-inner:], _KINDS)
-        return None
+            module = glob.escape(posixpath.join(suite, *parts[:-inner]))
+            for path, source in read([f"{module}.py", posixpath.join(module, "__init__.py")]).items():
+                return essence(source, parts[-inner:], _KINDS), python_layout.helper_sources(
+                    {path: source}, read
+                )
+        # A benchmark that has a `benchmark_name` may be anywhere.
+        sources = read([posixpath.join(glob.escape(suite), "**/*.py")]).values()
+        return [essence(source, []) for source in sources if b"benchmark_name" in source]
 
     def _config(self, read: ReadFiles) -> tuple[str, dict[str, Any]] | None:
         return _read_config(read, [self.settings.config] if self.settings.config else list(_CONFIGS))
@@ -142,9 +161,10 @@ def _read_config(read: ReadFiles, paths: list[str]) -> tuple[str, dict[str, Any]
 
 
 def _suite_folder(config: tuple[str, dict[str, Any]] | None) -> str | None:
+    """Empty for the project's own folder, and None for one outside it."""
     if config is None:
         return None
     path, content = config
     folder = posixpath.join(posixpath.dirname(path), str(content.get("benchmark_dir", "benchmarks")))
     folder = posixpath.normpath(folder)
-    return None if re.match(r"/|\.\.?(/|$)", folder) else folder
+    return None if re.match(r"/|\.\.(/|$)", folder) else "" if folder == "." else folder

@@ -151,6 +151,18 @@ class Harness(ABC, Generic[Settings]):
         """Globs for the files that `[pin]` takes from one revision, unless it names its own."""
         return []
 
+    def swappable_files(self, project: Survey) -> list[str]:
+        """Globs for the files that a comparison may replace with the other version's.
+
+        They are the benchmarks, with their helpers and data. Program code or build configuration among them
+        would hide a regression. Ask `can_swap` before swapping.
+        """
+        return []
+
+    def can_swap(self, one: Survey, other: Survey) -> bool:
+        """False if a version's build files would silently leave out some of the other's benchmarks."""
+        return True
+
     def toolchain(self, site: Site) -> str:
         """A shell command whose output differs wherever builds would. It must be quick."""
         return _USUAL_TOOLS

@@ -1,9 +1,7 @@
 """Criterion.rs benchmarks. Cargo builds their executables once, and rounds run those directly."""
 
-import glob
 import posixpath
 import re
-import tomllib
 from fnmatch import fnmatch
 from typing import Annotated, Any
 
@@ -12,17 +10,24 @@ from pydantic import Field
 from perftui.config.values import Texts
 from perftui.formats.criterion import parse_criterion
 from perftui.harnesses.base import Detection, ReadFiles, Site, Step, Survey, Tool
+from perftui.harnesses.cargo_layout import (
+    bench_globs,
+    has_criterion_benches,
+    read_manifests,
+    swappable,
+    used_modules,
+)
 from perftui.harnesses.compiled import (
     COMMON_PROBES,
     USUAL_PATH,
     CompiledHarness,
     CompiledSettings,
     essence,
-    own_paths,
     refusing,
     without_comments,
 )
 from perftui.harnesses.jmh import Words
+from perftui.harnesses.swapping import as_globs, helpers_of
 from perftui.model.results import Series
 
 _REFUSED = {
@@ -51,6 +56,7 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
         "cargo_target.py",
         "criterion_build.py",
         "criterion_run.py",
+        "criterion_targets.py",
         "shared_libraries.py",
     )
     runner = "criterion_run"
@@ -58,8 +64,8 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
 
     @classmethod
     def detect(cls, project: Survey) -> Detection | None:
-        manifests = _manifests(project.read)
-        users = [folder for folder, manifest in manifests.items() if _has_criterion_benches(manifest)]
+        manifests = read_manifests(project.read)
+        users = [folder for folder, manifest in manifests.items() if has_criterion_benches(manifest)]
         if not users:
             return None
         around = [folder for folder in manifests if _is_member(users[0], folder, manifests)]
@@ -74,20 +80,24 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
         ]
 
     def benchmark_files(self, project: Survey) -> list[str]:
-        manifests = _manifests(project.read).items()
+        manifests = read_manifests(project.read).items()
         return [
             path
             for folder, each in manifests
-            if _has_criterion_benches(each)
-            for path in _globs(folder, each)
+            if has_criterion_benches(each)
+            for path in bench_globs(folder, each)
         ]
+
+    def swappable_files(self, project: Survey) -> list[str]:
+        return as_globs(swappable(project), project.paths)
 
     def toolchain(self, site: Site) -> str:
         return f"{USUAL_PATH} rustc -vV\n{super().toolchain(site)}"
 
     def build(self, site: Site) -> list[Step]:
         chosen = self.settings.model_dump(include={"module", "targets", "cargo_args"})
-        return [*super().build(site), self.probe("compile", site, "criterion_build.build", **chosen)]
+        targets = self.probe("targets", site, "criterion_targets.reconcile")
+        return [*super().build(site), targets, self.probe("compile", site, "criterion_build.build", **chosen)]
 
     def list_benchmarks(self, site: Site) -> list[Step]:
         return [self.probe("list", site, "criterion_run.list_benchmarks", listing=site.listing)]
@@ -99,47 +109,23 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
         return parse_criterion(report)
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
-        """The bench files that name its group, or all if the name is computed."""
+        """The bench files that name its group, or else all, with their modules and data."""
         globs = [
-            each for folder, manifest in _manifests(read).items() for each in _globs(folder, manifest, "*.rs")
+            each
+            for folder, manifest in read_manifests(read).items()
+            for each in bench_globs(folder, manifest, "*.rs")
         ]
-        codes = [without_comments(data) for data in read(globs).values()]
+        files = read(globs)
         group = re.sub(r"^[\w-]+/[\w-]+::", "", benchmark).partition("/")[0]
-        return essence([code for code in codes if f'"{group}"' in code or f'"{group}/' in code] or codes)
-
-
-def _manifests(read: ReadFiles) -> dict[str, dict[str, Any]]:
-    """By folder, the shallowest first."""
-    files, found = read(["**/Cargo.toml"]), {}
-    for path in own_paths(files):
-        try:
-            found[posixpath.dirname(path)] = tomllib.loads(files[path].decode())
-        except ValueError:
-            continue
-    return found
-
-
-def _benches(manifest: dict[str, Any]) -> list[dict[str, Any]]:
-    benches = manifest.get("bench")
-    return [each for each in benches if isinstance(each, dict)] if isinstance(benches, list) else []
-
-
-def _has_criterion_benches(manifest: dict[str, Any]) -> bool:
-    tables = (manifest, *manifest.get("target", {}).values())
-    names = [name for table in tables for key in table if key.endswith("dependencies") for name in table[key]]
-    has_own_harness = any(bench.get("harness") is False for bench in _benches(manifest))
-    return has_own_harness and any("criterion" in name for name in names)
+        named = re.compile(f'"{re.escape(group)}["/]')
+        own = {path: data for path, data in files.items() if named.search(without_comments(data))} or files
+        for folder in {found[0] for path in own if (found := re.match(r"(.*/)?benches(?=/)", path))}:
+            own = own | helpers_of(own, folder, read, used_modules)
+        data = {path: content for path, content in own.items() if not path.endswith(".rs")}
+        return essence(without_comments(own[path]) for path in own.keys() - data.keys()), data
 
 
 def _is_member(package: str, root: str, manifests: dict[str, dict[str, Any]]) -> bool:
     members = manifests[root].get("workspace", {}).get("members", ())
     patterns = (posixpath.normpath(posixpath.join(root, member)) for member in members)
     return "workspace" not in manifests[package] and any(fnmatch(package, each) for each in patterns)
-
-
-def _globs(folder: str, manifest: dict[str, Any], name: str = "*") -> list[str]:
-    paths = [
-        f"benches/**/{name}",
-        *(glob.escape(each["path"]) for each in _benches(manifest) if "path" in each),
-    ]
-    return [posixpath.normpath(posixpath.join(glob.escape(folder), path)) for path in paths]

@@ -16,11 +16,10 @@ from perftui.harnesses.compiled import (
     USUAL_PATH,
     CompiledHarness,
     CompiledSettings,
-    essence,
     own_paths,
     refusing,
-    without_comments,
 )
+from perftui.harnesses.go_layout import source_of_function, swappable_globs
 from perftui.harnesses.jmh import Words
 from perftui.model.results import Series
 
@@ -46,7 +45,6 @@ _NOT_TAGS = {
     "js",
     "wasm",
 }
-_TEST_FUNCTION = re.compile(r"(?m)^func ((?:Test|Benchmark|Example|Fuzz)\w*)\((?:.*\}$|(?s:.*?)^\})")
 
 
 def _one_processor_count(words: list[str]) -> list[str]:
@@ -96,11 +94,12 @@ class GoHarness(CompiledHarness[GoSettings]):
         return [Tool("go", f"{USUAL_PATH} go version", "Install Go 1.18 or later.")]
 
     def benchmark_files(self, project: Survey) -> list[str]:
-        tests = project.read([posixpath.join(glob.escape(self.settings.module or ""), "**/*_test.go")])
-        folders = {posixpath.dirname(path) for path in own_paths(tests) if _BENCHMARK.search(tests[path])}
         # A package's test files are compiled together, and may share helpers.
         names = ("*_test.go", "testdata/**")
-        return [posixpath.join(glob.escape(folder), name) for folder in sorted(folders) for name in names]
+        return [posixpath.join(glob.escape(each), name) for each in self._packages(project) for name in names]
+
+    def swappable_files(self, project: Survey) -> list[str]:
+        return swappable_globs(project, self._packages(project))
 
     def toolchain(self, site: Site) -> str:
         names = "GOVERSION GOOS GOARCH GOAMD64 GOARM64 GOEXPERIMENT GOFLAGS CGO_ENABLED"
@@ -135,19 +134,16 @@ class GoHarness(CompiledHarness[GoSettings]):
         return parse_go(report)
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
-        """The file of its function, without the tests and benchmarks that it does not name."""
         if not (name := re.match(r"(?:(\S*?)\.)??(Benchmark\w*)", benchmark)):
             return None
         folder = posixpath.normpath(posixpath.join(self.settings.module or "", name[1] or ""))
-        codes = map(without_comments, read([f"{glob.escape(folder)}/*_test.go"]).values())
-        return essence(
-            # Imports change with the other tests.
-            _TEST_FUNCTION.sub(
-                lambda found: found[0] if found[1] == name[2] else "",
-                re.sub(r"(?m)^import (\([^)]*\)|.*)", "", code),
-            )
-            for code in codes
-            if f"func {name[2]}(" in code
+        return source_of_function(folder, name[2], read)
+
+    def _packages(self, project: Survey) -> list[str]:
+        """The folders that have benchmarks."""
+        tests = project.read([posixpath.join(glob.escape(self.settings.module or ""), "**/*_test.go")])
+        return sorted(
+            {posixpath.dirname(path) for path in own_paths(tests) if _BENCHMARK.search(tests[path])}
         )
 
 

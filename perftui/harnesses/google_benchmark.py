@@ -9,6 +9,7 @@ from pydantic import Field
 
 from perftui.config.values import Globs, Texts
 from perftui.formats.google_benchmark import parse_google_benchmark, problems
+from perftui.harnesses import cpp_layout
 from perftui.harnesses.base import Detection, ReadFiles, Site, Step, Survey, Tool
 from perftui.harnesses.compiled import (
     COMMON_PROBES,
@@ -20,6 +21,7 @@ from perftui.harnesses.compiled import (
     without_comments,
 )
 from perftui.harnesses.jmh import Words
+from perftui.harnesses.swapping import as_globs, benchmark_folders, helpers_of
 from perftui.model.errors import ResultError, UsageError
 from perftui.model.results import Series
 
@@ -82,6 +84,13 @@ class GoogleBenchmarkHarness(CompiledHarness[GoogleBenchmarkSettings]):
     def benchmark_files(self, project: Survey) -> list[str]:
         return [glob.escape(path) for path in _benchmark_sources(project.read)]
 
+    def swappable_files(self, project: Survey) -> list[str]:
+        return as_globs(cpp_layout.swappable(project, _benchmark_sources(project.read)), project.paths)
+
+    def can_swap(self, one: Survey, other: Survey) -> bool:
+        """A build compiles the files that it names, and would miss benchmarks that moved to another."""
+        return _benchmark_sources(one.read).keys() == _benchmark_sources(other.read).keys()
+
     def toolchain(self, site: Site) -> str:
         return f"cmake --version\n{super().toolchain(site)}"
 
@@ -106,10 +115,15 @@ class GoogleBenchmarkHarness(CompiledHarness[GoogleBenchmarkSettings]):
         return parse_google_benchmark(report["text"], report["counter_units"])
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
-        """The files with benchmarks that name its function or fixture, or all if the name is computed."""
-        codes = [without_comments(data) for data in _benchmark_sources(read).values()]
+        """The files with benchmarks that name its function or fixture, or else all, with their helpers."""
+        files = _benchmark_sources(read)
         function = re.split(r"[/<]", re.sub(r"^[^<]*::", "", benchmark))[0]
-        return essence([code for code in codes if re.search(rf"\b{re.escape(function)}\b", code)] or codes)
+        named = re.compile(rf"\b{re.escape(function)}\b")
+        own = {path: data for path, data in files.items() if named.search(without_comments(data))} or files
+        for folder in {folder for path in own for folder in benchmark_folders(path)[:1]}:
+            own = own | helpers_of(own, folder, read, cpp_layout.included_files)
+        data = {path: content for path, content in own.items() if not path.endswith(cpp_layout.CODE)}
+        return essence(without_comments(own[path]) for path in own.keys() - data.keys()), data
 
 
 def _benchmark_sources(read: ReadFiles) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from perftui.config.values import InnerPath, Text
 from perftui.formats.jmh import parse_jmh
 from perftui.formats.names import split_params
+from perftui.harnesses import jvm_layout
 from perftui.harnesses.base import (
     MEASURE_STEP,
     OUTPUT,
@@ -25,9 +26,10 @@ from perftui.harnesses.base import (
     Tool,
     Tracing,
 )
-from perftui.harnesses.jmh_layout import benchmark_globs, detect_jmh
+from perftui.harnesses.jmh_layout import benchmark_globs, benchmark_sources, detect_jmh
 from perftui.harnesses.jmh_source import source_of_class
 from perftui.harnesses.launching import LAUNCHER, call_probe
+from perftui.harnesses.swapping import as_globs
 from perftui.model.errors import UsageError
 from perftui.model.results import Series, TaskResult
 from perftui.model.version import is_release
@@ -123,6 +125,10 @@ class JmhHarness(Harness[JmhSettings]):
 
     def benchmark_files(self, project: Survey) -> list[str]:
         return benchmark_globs(project, self.settings.module)
+
+    def swappable_files(self, project: Survey) -> list[str]:
+        benchmarks = set(benchmark_sources(project, self.settings.module or "."))
+        return as_globs(jvm_layout.swappable(project, benchmarks), project.paths)
 
     def toolchain(self, site: Site) -> str:
         return (

@@ -31,7 +31,7 @@ def detect_jmh(project: Survey) -> Detection | None:
         return None
     poms = _parse_poms(builds)
     gradle = {_folder(path) for path in builds if _GRADLE_FILE.fullmatch(path)}
-    modules = Counter(_module_of(path) for path in _benchmark_sources(project, "."))
+    modules = Counter(_module_of(path) for path in benchmark_sources(project, "."))
     for module, _ in modules.most_common():
         # Gradle's subprojects need no file of their own.
         if _FOREIGN.search(module) or not (module in poms or gradle & {".", module}):
@@ -49,7 +49,7 @@ def detect_jmh(project: Survey) -> Detection | None:
 def benchmark_globs(project: Survey, module: str | None) -> list[str]:
     """Whole source sets where their path shows that they hold only benchmarks. Never a build file."""
     globs = set()
-    for path in _benchmark_sources(project, module or "."):
+    for path in benchmark_sources(project, module or "."):
         source_set = re.match(r"(.*?/)??src/[^/]+", path)
         if source_set and _FOR_BENCHMARKS.search(source_set[0]):
             globs.add(f"{glob.escape(source_set[0])}/**")
@@ -58,7 +58,7 @@ def benchmark_globs(project: Survey, module: str | None) -> list[str]:
     return sorted(globs)
 
 
-def _benchmark_sources(project: Survey, folder: str) -> list[str]:
+def benchmark_sources(project: Survey, folder: str) -> list[str]:
     top = "" if folder == "." else f"{glob.escape(folder)}/"
     sources = project.read([f"{top}**/src/**/*.{kind}" for kind in ("java", "kt", "scala", "groovy")])
     return [

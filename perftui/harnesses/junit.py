@@ -32,6 +32,7 @@ from perftui.harnesses.jmh import (
 )
 from perftui.harnesses.jmh_source import source_of_class
 from perftui.harnesses.launching import call_probe
+from perftui.harnesses.swapping import as_globs
 from perftui.model.errors import UsageError
 from perftui.model.results import Series, TaskResult
 
@@ -81,6 +82,9 @@ class JunitHarness(Harness[JunitSettings]):
 
     def benchmark_files(self, project: Survey) -> list[str]:
         return junit_survey.source_globs(project, self.settings.module)
+
+    def swappable_files(self, project: Survey) -> list[str]:
+        return as_globs(junit_survey.files_of_tests(project, self.settings.module), project.paths)
 
     def toolchain(self, site: Site) -> str:
         return self._jmh.toolchain(site)

@@ -37,10 +37,20 @@ def detect(project: Survey) -> Detection | None:
 
 
 def source_globs(project: Survey, module: str | None) -> list[str]:
+    return [f"{glob.escape(folder)}src/test/**" for folder in _modules(project, module)]
+
+
+def files_of_tests(project: Survey, module: str | None) -> list[str]:
+    """Return the tests of the modules in a folder, with their resources and Gradle's test fixtures."""
+    modules = _modules(project, module)
+    folders = tuple(f"{folder}src/{name}/" for folder in modules for name in ("test", "testFixtures"))
+    return [path for path in project.paths if path.startswith(folders)]
+
+
+def _modules(project: Survey, module: str | None) -> list[str]:
     inside = posixpath.normpath(module or ".") + "/"
     matches = filter(None, map(_TEST.fullmatch, project.paths))
-    modules = {match["module"] for match in matches if inside == "./" or match["module"].startswith(inside)}
-    return [f"{glob.escape(folder)}src/test/**" for folder in sorted(modules)]
+    return sorted({each["module"] for each in matches if inside == "./" or each["module"].startswith(inside)})
 
 
 def _test_sources(project: Survey) -> dict[str, str]:

@@ -4,9 +4,10 @@ from msgspec.structs import asdict
 from pydantic import Field, field_validator
 
 from perftui.config.values import Duration, InnerPath, Texts
+from perftui.harnesses import python_layout
 from perftui.harnesses.base import MEASURE_STEP, Detection, ReadFiles, Site, Step, Survey, Tracing
-from perftui.harnesses.pytest_source import source_of_test
-from perftui.harnesses.pytest_survey import detect_tests, files_of_tests
+from perftui.harnesses.pytest_source import files_of_test, source_of_test
+from perftui.harnesses.pytest_survey import detect_tests, files_of_tests, modules_of_tests
 from perftui.harnesses.python import (
     PROFILED_SECONDS,
     PYTHON_PROBES,
@@ -16,6 +17,7 @@ from perftui.harnesses.python import (
     Warmup,
     package_version,
 )
+from perftui.harnesses.swapping import as_globs
 
 _TIMING = {"args", "samples", "sample_time", "warmup"}
 
@@ -65,6 +67,10 @@ class PytestHarness(PythonHarness[PytestSettings]):
     def benchmark_files(self, project: Survey) -> list[str]:
         return files_of_tests(project, self.settings.tests)
 
+    def swappable_files(self, project: Survey) -> list[str]:
+        modules = modules_of_tests(project, self.settings.tests)
+        return as_globs(python_layout.swappable(project, modules, ("test", "bench")), project.paths)
+
     def build(self, site: Site) -> list[Step]:
         chosen = self.settings.model_dump(include={"tests", "args", "extras", "groups", "requirements"})
         chosen["version"] = package_version(site.version.describe)
@@ -99,4 +105,5 @@ class PytestHarness(PythonHarness[PytestSettings]):
         return self._call_in_venv(MEASURE_STEP, site, "pytest_tracing.measure_batch", **chosen)
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
-        return source_of_test(benchmark, read)
+        files = files_of_test(benchmark, read)
+        return source_of_test(benchmark, files), python_layout.helper_sources(files, read)

@@ -10,11 +10,15 @@ from perftui.harnesses.base import ReadFiles
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def source_of_test(node_id: str, read: ReadFiles) -> dict[str, str | bytes]:
+def files_of_test(node_id: str, read: ReadFiles) -> dict[str, bytes]:
+    file = node_id.partition("::")[0]
+    paths = [file, *(str(folder / "conftest.py") for folder in PurePosixPath(file).parents)]
+    return read([glob.escape(path) for path in paths])
+
+
+def source_of_test(node_id: str, files: dict[str, bytes]) -> dict[str, str | bytes]:
     file, _, inner = node_id.partition("::")
     names = inner.partition("[")[0].split("::")
-    paths = [file, *(str(folder / "conftest.py") for folder in PurePosixPath(file).parents)]
-    files = read([glob.escape(path) for path in paths])
     essences = {path: essence(data, names if path == file else []) for path, data in files.items()}
     return {path: each for path, each in essences.items() if each}
 

@@ -54,6 +54,19 @@ def files_of_tests(project: Survey, chosen: list[str]) -> list[str]:
     return list(dict.fromkeys(globs))
 
 
+def modules_of_tests(project: Survey, chosen: list[str]) -> set[str]:
+    """Return the modules that hold the chosen tests, and the conftest.py files above them."""
+    places = list(map(posixpath.normpath, chosen or ["."]))
+    sources = project.read([f"{glob.escape(place)}/**/*.py" for place in places])
+    own = set(own_paths(project)) if "." in places else set(sources)
+    modules = {place for place in places if place in project.paths}
+    modules |= {
+        path for path in own & sources.keys() if _TEST_FILE.search(path) or _BENCHMARK.search(sources[path])
+    }
+    above = {str(folder / "conftest.py") for path in modules for folder in PurePosixPath(path).parents}
+    return modules | above.intersection(project.paths)
+
+
 def _place_of(path: str, tests: list[str], benchmarks: list[str]) -> str:
     """Its folder, if pytest would find it there and no plain tests with it."""
     if not _TEST_FILE.search(path):

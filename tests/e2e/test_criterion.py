@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.compiled import TOOLCHAINS, slowdown
+from tests.support.compiled import TOOLCHAINS, CompiledVersion, harness_of, slowdown
 from tests.support.programs import require
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -75,3 +75,17 @@ def test_a_workspace_with_a_broken_commit_and_a_slowdown(project, perftui):
     assert "out of stock" in done.stdout + done.stderr
     log = perftui.look("logs", perftui.status()["id"], "local-1")
     assert (log.count("Compiling criterion v"), log.count("Compiling shop v") >= 3) == (1, True)
+
+
+def test_bench_files_of_another_version_are_built_though_the_manifest_names_others(tmp_path, monkeypatch):
+    require("cargo")
+    monkeypatch.setenv("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback")
+    manifest = PACKAGE + '[[bench]]\nname = "old"\npath = "src/old.rs"\nharness = false\n'
+    benches = {"benches/extra.rs": "kept", "benches/new.rs": "added", "src/renamed.rs": "renamed"}
+    files = {path: MAIN + EXTRA.replace("twin", name) for path, name in benches.items()}
+    files |= {"Cargo.toml": manifest + "[profile.bench]\nopt-level = 0", "src/lib.rs": ""}
+    version = CompiledVersion(tmp_path / "version", harness_of("criterion"), files)
+
+    version.build()
+
+    assert sorted(version.names()) == ["added", "kept", "renamed"]
