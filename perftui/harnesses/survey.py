@@ -23,7 +23,7 @@ def reader(lineage: Lineage, subfolder: str, version: Version, without: Sequence
         files = lineage.files(version, [glob.escape(prefix) + pattern for pattern in patterns])
         for path in matching(files, without):
             del files[path]
-        # A working tree may have other line ends than the commit that it was checked out from.
+        # A commit that only changes line ends leaves a benchmark as it was.
         return {path.removeprefix(prefix): data.replace(b"\r\n", b"\n") for path, data in files.items()}
 
     return read

@@ -37,7 +37,7 @@ class Checkouts:
         for path in matching(entries, pinned.paths) if pinned else ():
             del entries[path]
         own = {self._relative(path): entry for path, entry in entries.items()}
-        files: dict[str, Hashable] = {path: (entry.id, entry.mode) for path, entry in own.items()}
+        files: dict[str, Hashable] = {path: entry.content_key for path, entry in own.items()}
 
         def read(path: str) -> bytes:
             return read_blob(path, own[path]) if path in own else self._pinned[path]

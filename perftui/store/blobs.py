@@ -17,6 +17,7 @@ class Member(NamedTuple):
     """A file's content, or a link's target."""
     executable: bool = False
     link: bool = False
+    folder: bool = False
 
 
 class BlobCache:
@@ -54,6 +55,9 @@ def _add(archive: tarfile.TarFile, member: Member) -> None:
     header.mode = 0o755 if member.executable else 0o644
     if member.link:
         header.type, header.linkname = tarfile.SYMTYPE, member.data.decode(errors="surrogateescape")
+        archive.addfile(header)
+    elif member.folder:
+        header.type, header.mode = tarfile.DIRTYPE, 0o755
         archive.addfile(header)
     else:
         header.size = len(member.data)

@@ -31,21 +31,21 @@ def commits_after(
         older = {commit.id for commit in repository.walk(baseline.id)}
         commits = [commit for commit in commits if commit.id not in older]
         if commits:
-            refuse_if_cut_off(commits[-1], source)
+            refuse_if_cut_off(repository, commits[-1], source)
     return commits
 
 
-def missing_parents(commit: pygit2.Commit) -> list[pygit2.Oid]:
+def missing_parents(repository: pygit2.Repository, commit: pygit2.Commit) -> list[pygit2.Oid]:
     """The parents of a commit at which a shallow clone's history breaks off; otherwise none."""
-    if commit.parent_ids:
+    if commit.parent_ids or not repository.is_shallow:
         return []
     header = commit.read_raw().partition(b"\n\n")[0].split(b"\n")
     return [pygit2.Oid(hex=line[7:].decode()) for line in header if line.startswith(b"parent ")]
 
 
-def refuse_if_cut_off(oldest: pygit2.Commit, source: str = "") -> None:
+def refuse_if_cut_off(repository: pygit2.Repository, oldest: pygit2.Commit, source: str = "") -> None:
     """`source` is the setting or the arguments that asked for this much history, if any did."""
-    if missing_parents(oldest):
+    if missing_parents(repository, oldest):
         cause = f"history breaks off at {str(oldest.id)[:10]}. {UNSHALLOW}"
         raise UsageError(
             f"{source}: the {cause} Or give a range within what it has." if source else f"The {cause}"

@@ -65,7 +65,8 @@ def _with_working_tree(
 ) -> Pair:
     tip = resolve(repository, base, "BASE")
     tree = snapshot_worktree(repository, exclude)
-    heads = [pygit2.Oid(hex=tree.parent), *_being_merged(repository)]
+    # During a merge, the working tree holds the changes of the commits that are being merged.
+    heads = [pygit2.Oid(hex=tree.parent), *repository.listall_mergeheads()]
     name = "HEAD" if len(heads) == 1 else "the merge in progress"
     fork = _merge_base(repository, tip, heads, (base, name), command(base, "HEAD"))
     note = _merge_base_note(repository, fork, tip, base, name)
@@ -121,13 +122,6 @@ def _distinct_commits(
             "Name two different ones, or only BASE to compare it with the working tree."
         )
     return first, second
-
-
-def _being_merged(repository: pygit2.Repository) -> list[pygit2.Oid]:
-    """The commits of an unfinished merge, whose changes the working tree holds already."""
-    path = Path(repository.path, "MERGE_HEAD")
-    names = path.read_text(errors="replace").split() if path.exists() else []
-    return [resolve(repository, name, "MERGE_HEAD").id for name in names]
 
 
 def _merge_base(

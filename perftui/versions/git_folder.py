@@ -13,7 +13,9 @@ import pygit2
 
 from perftui.model.version import Version
 from perftui.store.blobs import Member
+from perftui.versions.git_settings import git_settings
 from perftui.versions.objects import find_commit, loose_object, object_id
+from perftui.versions.replacements import unreplaced
 
 _CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = false\n"
 _STAND_IN = b"tree %s\n%sauthor perftui <> 0 +0000\ncommitter perftui <> 0 +0000\n\nA stand-in\n"
@@ -24,17 +26,21 @@ def tree_ids(tree: pygit2.Tree) -> set[pygit2.Oid]:
 
 
 def tree_objects(repository: pygit2.Repository, ids: set[pygit2.Oid]) -> Iterator[Member]:
-    return (_loose(b"tree", repository[tree].read_raw())[1] for tree in sorted(ids, key=str))
+    for tree in sorted(ids, key=str):
+        yield from _object_as(tree, b"tree", repository[tree].read_raw())
 
 
 def head_files(repository: pygit2.Repository, version: Version) -> Iterator[Member]:
     commit = find_commit(repository, version.id)
     line = f"{commit.id}\n".encode()
-    yield Member(".git/config", _CONFIG)
+    has_crlf = git_settings(repository).autocrlf == "true"
+    yield Member(".git/config", _CONFIG + b"\tautocrlf = true\n" * has_crlf)
     yield Member(".git/HEAD", line)
     yield Member(".git/refs/heads/perftui", line)
     yield Member(".git/index", _index(commit.tree))
-    yield _loose(b"commit", commit.read_raw())[1]
+    raw = commit.read_raw()
+    stored = raw if object_id(b"commit", raw) == str(commit.id) else unreplaced(repository, commit.id)
+    yield _loose(b"commit", stored)[1]
     tag, tagged = version.describe, str(commit.id)
     if after_tag := re.fullmatch(r"(.+)-(\d+)-g[0-9a-f]+", tag):
         parent = b""
@@ -42,18 +48,25 @@ def head_files(repository: pygit2.Repository, version: Version) -> Iterator[Memb
             name, stand_in = _loose(b"commit", _STAND_IN % (str(commit.tree_id).encode(), parent))
             tagged, parent = tagged if step else name, f"parent {name}\n".encode()
             yield stand_in
-        body_on_stand_ins = re.sub(rb"(?:parent \w+\n)+", parent, commit.read_raw(), count=1)
-        name, replacement = _loose(b"commit", body_on_stand_ins)
-        yield replacement
-        yield Member(f".git/refs/replace/{commit.id}", f"{name}\n".encode())
+        raw = re.sub(rb"(?<=\n)(?:parent \w+\n)*", parent, raw, count=1)
         tag = after_tag[1]
     else:
         yield Member(".git/shallow", line)
+    if raw != stored:
+        yield from _object_as(commit.id, b"commit", raw)
     if tag:
         body = f"object {tagged}\ntype commit\ntag {tag}\ntagger perftui <> {version.time} +0000\n\n"
         name, annotation = _loose(b"tag", body.encode())
         yield annotation
         yield Member(f".git/refs/tags/{tag}", f"{name}\n".encode())
+
+
+def _object_as(id: pygit2.Oid, kind: bytes, body: bytes) -> Iterator[Member]:
+    """An object, and a replace ref if that is not its own id."""
+    name, member = _loose(kind, body)
+    yield member
+    if name != str(id):
+        yield Member(f".git/refs/replace/{id}", f"{name}\n".encode())
 
 
 def _loose(kind: bytes, body: bytes) -> tuple[str, Member]:

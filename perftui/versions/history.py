@@ -104,7 +104,7 @@ def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit
         wanted = None if is_bounded else DEFAULT_COMMITS
         commits = list(islice(first_parents(resolve(repository, "HEAD")), wanted))
         if len(commits) != wanted:
-            refuse_if_cut_off(commits[-1], _RANGE)
+            refuse_if_cut_off(repository, commits[-1], _RANGE)
         return commits[::-1]
     start, dots, end = (part.strip() for part in settings.range.partition(".."))
     if not dots:

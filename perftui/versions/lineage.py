@@ -77,7 +77,7 @@ def _spans(repository: pygit2.Repository, main: pygit2.Commit, tip: pygit2.Commi
     chain = _own_commits(repository, main, tip)
     if not chain:
         return []
-    refuse_if_cut_off(chain[0])
+    refuse_if_cut_off(repository, chain[0])
     spans = []
     start = chain[0].parents[0] if chain[0].parent_ids else chain[0]
     for commit in chain:

@@ -20,10 +20,12 @@ def merge_bases(
     if not repository.is_shallow or set(heads) <= set(bases):
         return bases
     # A CI job may fetch a merge commit and its parent one by one, each without history.
-    if any(base in missing_parents(commit) for commit in _commits_of(repository, heads, without=bases)):
+    if any(
+        base in missing_parents(repository, each) for each in _commits_of(repository, heads, without=bases)
+    ):
         return [base]
     unshared = _commits_of(repository, [base, *heads], without=bases)
-    return None if any(map(missing_parents, unshared)) else bases
+    return None if any(missing_parents(repository, each) for each in unshared) else bases
 
 
 def commits_ahead(repository: pygit2.Repository, tip: pygit2.Oid, of: pygit2.Oid) -> int:

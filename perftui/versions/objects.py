@@ -5,6 +5,7 @@ They are encoded here, as libgit2 would touch the user's copy of an object that 
 
 import hashlib
 import zlib
+from pathlib import Path
 
 import pygit2
 
@@ -40,15 +41,27 @@ def keep_object(kind: bytes, body: bytes) -> str:
     return name
 
 
+def kept_folder() -> Path:
+    return home() / _FOLDER
+
+
+def is_kept(id: pygit2.Oid) -> bool:
+    return (kept_folder() / str(id)[:2] / str(id)[2:]).exists()
+
+
+def read_kept_objects(repository: pygit2.Repository) -> None:
+    """From now on, this handle also finds the objects that were kept."""
+    if (folder := kept_folder()).is_dir():
+        repository.odb.add_disk_alternate(str(folder))  # In memory only, and once however often.
+
+
 def readable_id(repository: pygit2.Repository, id: str) -> str:
     """The id of a version's commit. For a working tree, this handle reads the kept objects from now on."""
     if is_worktree(id):
-        folder = home() / _FOLDER
-        if folder.is_dir():
-            repository.odb.add_disk_alternate(str(folder))  # In memory only, and once however often.
+        read_kept_objects(repository)
         if commit_id(id) not in repository:
             raise UsageError(
-                f"The copy of the working tree that this run measures is not in {folder}. "
+                f"The copy of the working tree that this run measures is not in {kept_folder()}. "
                 "Use the PERFTUI_HOME that the run began with, or start a new run."
             )
     return commit_id(id)
@@ -62,6 +75,20 @@ def find_commit(repository: pygit2.Repository, id: str) -> pygit2.Commit:
             f"Commit {commit_id(id)[:10]} is not in {repository.workdir or repository.path}. "
             "Fetch it, or start a new run."
         ) from error
+
+
+def read_object(repository: pygit2.Repository, id: pygit2.Oid, path: str) -> bytes:
+    try:
+        return repository[id].read_raw()
+    except KeyError as error:
+        raise lacking(path) from error
+
+
+def lacking(what: str) -> UsageError:
+    return UsageError(
+        f"This clone lacks the content of {what}, as a partial clone does. "
+        "Run `git fetch --refetch --no-filter`, or clone without --filter."
+    )
 
 
 def _header(kind: bytes, body: bytes) -> bytes:

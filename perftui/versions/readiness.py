@@ -10,8 +10,8 @@ from perftui.model.errors import UsageError
 from perftui.model.text import one_line
 from perftui.model.version import Version, is_worktree
 from perftui.versions.disk import changed_files
-from perftui.versions.objects import find_commit
-from perftui.versions.trees import common_folder, lacking
+from perftui.versions.git_program import common_folder
+from perftui.versions.objects import find_commit, lacking
 
 _NAMED = 3
 

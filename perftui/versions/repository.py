@@ -1,9 +1,16 @@
+"""Opening a repository."""
+
 import shlex
 from pathlib import Path
 
 import pygit2
+from pygit2.enums import RepositoryOpenFlag
 
 from perftui.model.errors import UsageError
+from perftui.versions.replacements import apply_replacements
+
+# It only says that objects may be missing, which `refuse_if_partial` checks.
+pygit2.settings.set_extensions(["partialclone"])
 
 
 def open_repository(folder: str) -> pygit2.Repository:
@@ -14,9 +21,17 @@ def open_repository(folder: str) -> pygit2.Repository:
         found = pygit2.discover_repository(folder)
         if found is None:
             raise UsageError(f"project.repo: {folder} is not in a git repository. Point it at a clone.")
-        return pygit2.Repository(found)
+        return open_exactly(found)
     except (pygit2.GitError, OSError, ValueError) as error:
         raise UsageError(f"project.repo: {_explain(folder, str(error))}") from error
+
+
+def open_exactly(folder: str | Path, bare: bool = False) -> pygit2.Repository:
+    """The repository in a folder, and not one above it. Raises `pygit2.GitError` if there is none."""
+    flags = RepositoryOpenFlag.NO_SEARCH | (RepositoryOpenFlag.BARE if bare else RepositoryOpenFlag.DEFAULT)
+    repository = pygit2.Repository(str(folder), flags)
+    apply_replacements(repository)
+    return repository
 
 
 def _explain(folder: str, problem: str) -> str:

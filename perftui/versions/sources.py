@@ -3,6 +3,7 @@
 Instances so need no git, and a long history costs little more to ship than a few checkouts.
 """
 
+import hashlib
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -14,11 +15,12 @@ from perftui.model.errors import UsageError
 from perftui.model.version import Version, is_release, is_worktree
 from perftui.store.blobs import BlobCache, Member
 from perftui.store.files import write_atomically
+from perftui.versions.checkout_ids import CheckoutIds
 from perftui.versions.git_folder import head_files, tree_ids, tree_objects
 from perftui.versions.globs import matching
 from perftui.versions.objects import find_commit, readable_id
 from perftui.versions.repository import open_repository
-from perftui.versions.trees import Entry, list_files, read_file
+from perftui.versions.trees import Entry, list_checkout, list_files, read_files
 
 _VERSIONS_PER_BASE = 50
 
@@ -35,6 +37,7 @@ class SourcePacker:
         self._versions = versions
         self._blobs = blobs
         self._lock = threading.Lock()
+        self._checkout_ids = CheckoutIds()
         self._listed: tuple[str, dict[str, Entry], set[pygit2.Oid]] = ("", {}, set())
 
     @cached_property
@@ -57,6 +60,14 @@ class SourcePacker:
                 # whose name is not UTF-8 and so can't be listed for removal.
                 return self._cached(version, None), self._cached(version, version)
 
+    def checkout_id(self, number: int) -> str:
+        """Equal, also in other runs, only for versions whose files are equal. Blocks."""
+        version = self._versions[number]
+        if is_release(version.id):
+            return version.id
+        with self._lock:
+            return self._checkout_id(version)
+
     def file_ids(self, number: int, paths: Sequence[str]) -> list[str]:
         """Of those paths that are files of a version."""
         if is_release(self._versions[number].id):
@@ -73,10 +84,12 @@ class SourcePacker:
         with self._lock:
             return matching(list_files(self._repository, readable_id(self._repository, id)), patterns)
 
+    def _checkout_id(self, version: Version) -> str:
+        return self._checkout_ids.of(self._repository, readable_id(self._repository, version.id))
+
     def _cached(self, version: Version, base: Version | None) -> Layer:
-        described = version.describe.encode().hex()[-100:]
-        key = f"{version.id}-{base.id}-{described}" if base else version.id
-        note = self._blobs.folder / "layers" / key
+        about = (self._checkout_id(version), base and (self._checkout_id(base), version.describe))
+        note = self._blobs.folder / "layers" / hashlib.sha256(msgspec.json.encode(about)).hexdigest()
         if note.exists():
             layer = msgspec.json.decode(note.read_bytes(), type=Layer)
             if self._blobs.path(layer.digest).exists():
@@ -91,14 +104,18 @@ class SourcePacker:
     def _difference(self, version: Version, base: Version) -> Layer:
         old_files, old_trees = self._base_content(base)
         files, trees = self._content(version)
-        changed = {path: new for path, new in files.items() if old_files.get(path, ())[:2] != new[:2]}
+        changed = {
+            path: new
+            for path, new in files.items()
+            if (old := old_files.get(path)) is None or old.content_key != new.content_key
+        }
         members = self._members(changed, trees - old_trees, head=version)
         return Layer(self._blobs.add_archive(members), tuple(sorted(old_files.keys() - files.keys())))
 
     def _members(
         self, files: dict[str, Entry], trees: set[pygit2.Oid], head: Version | None = None
     ) -> Iterator[Member]:
-        yield from (read_file(path, entry) for path, entry in files.items())
+        yield from read_files(files)
         yield from tree_objects(self._repository, trees)
         if head:
             yield from head_files(self._repository, head)
@@ -110,5 +127,5 @@ class SourcePacker:
 
     def _content(self, version: Version) -> tuple[dict[str, Entry], set[pygit2.Oid]]:
         commit = readable_id(self._repository, version.id)
-        files = list_files(self._repository, commit)  # First, as it explains what a clone lacks.
+        files = list_checkout(self._repository, commit)  # First, as it explains what a clone lacks.
         return files, tree_ids(self._repository[commit].peel(pygit2.Tree))

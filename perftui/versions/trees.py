@@ -1,103 +1,88 @@
-"""The files of a commit as a checkout has them: with submodules, and LFS files in place of their pointers."""
+"""The files of a commit as `git checkout` writes them: with submodules, LFS files and converted content."""
 
-import hashlib
-import re
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 import pygit2
-from pygit2.enums import FileMode, RepositoryOpenFlag
+from pygit2.enums import FileMode
 
-from perftui.model.errors import UsageError
 from perftui.store.blobs import Member
+from perftui.versions.conversion import LFS, UNCONVERTED, Conversion, Converter
+from perftui.versions.lfs import lfs_content
+from perftui.versions.objects import lacking, read_object
+from perftui.versions.submodules import find_submodule
 
-_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\n")
+_SUBMODULE = FileMode.COMMIT
+_REGULAR = (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)
 
 
 class Entry(NamedTuple):
     id: pygit2.Oid
     mode: int
     repository: pygit2.Repository
+    conversion: Conversion = UNCONVERTED
+    converter: Converter | None = None
+
+    @property
+    def content_key(self) -> Hashable:
+        """Equal for entries of one path that give the same file."""
+        return self.id, self.mode, self.conversion
 
 
-def list_files(repository: pygit2.Repository, commit: str, prefix: str = "") -> dict[str, Entry]:
+def list_files(repository: pygit2.Repository, commit: str) -> dict[str, Entry]:
+    entries = list_checkout(repository, commit)
+    for path in [path for path, entry in entries.items() if entry.mode == _SUBMODULE]:
+        del entries[path]
+    return entries
+
+
+def list_checkout(repository: pygit2.Repository, commit: str, prefix: str = "") -> dict[str, Entry]:
+    """The files, and the empty folder of each submodule that is not checked out."""
     index = pygit2.Index()
     try:
-        index.read_tree(repository[commit].peel(pygit2.Tree))
+        index.read_tree(tree := repository[commit].peel(pygit2.Tree))
     except (KeyError, ValueError, pygit2.GitError) as error:
         raise lacking(f"commit {commit[:10]}") from error
-    files: dict[str, Entry] = {}
+    entries: dict[str, Entry] = {}
+    blobs = {}
     for entry in index:
-        if entry.mode != FileMode.COMMIT:
-            files[prefix + entry.path] = Entry(entry.id, entry.mode, repository)
-        elif ".gitmodules" in index:
-            inner = _submodule_with(repository, entry.path, entry.id)
-            files |= list_files(inner, str(entry.id), f"{prefix}{entry.path}/")
-    return files
+        path, id, mode = entry.path, entry.id, entry.mode
+        if mode == _SUBMODULE and (inner := find_submodule(repository, tree, path, id)) is not None:
+            entries |= list_checkout(inner, str(id), f"{prefix}{path}/")
+            continue
+        entries[prefix + path] = Entry(id, mode, repository)
+        if mode in _REGULAR:
+            blobs[path] = id
+    converter = Converter(repository, blobs, prefix)
+    for path, conversion in converter.conversions.items():
+        entries[prefix + path] = Entry(*entries[prefix + path][:3], conversion, converter)
+    return entries
 
 
 def read_blob(path: str, entry: Entry) -> bytes:
-    try:
-        return entry.repository[entry.id].read_raw()
-    except KeyError as error:
-        raise lacking(path) from error
+    """A file as the repository stores it."""
+    return read_object(entry.repository, entry.id, path)
 
 
 def read_file(path: str, entry: Entry) -> Member:
-    data = read_blob(path, entry)
-    if pointer := _LFS_POINTER.match(data):
-        data = _lfs_content(entry.repository, path, pointer[1].decode())
+    """A file as a checkout has it. For a few files of a large commit, `read_files` is quicker."""
+    if entry.mode == _SUBMODULE:
+        return Member(path, b"", folder=True)
+    if entry.conversion == LFS:
+        data = lfs_content(entry.repository, path, read_blob(path, entry))
+    elif entry.converter is not None and entry.id in entry.repository.odb:
+        data = entry.converter.take(path.removeprefix(entry.converter.prefix))
+    else:
+        data = read_blob(path, entry)
     return Member(path, data, entry.mode == FileMode.BLOB_EXECUTABLE, entry.mode == FileMode.LINK)
 
 
-def is_lfs_pointer_to(repository: pygit2.Repository, id: str, content: bytes) -> bool:
-    """Whether `read_file` turns that object into this content."""
-    blob = repository.get(id)
-    if not isinstance(blob, pygit2.Blob) or not (pointer := _LFS_POINTER.match(blob.data)):
-        return False
-    digest = pointer[1].decode()
-    return _lfs_file(repository, digest).exists() and hashlib.sha256(content).hexdigest() == digest
-
-
-def lacking(what: str) -> UsageError:
-    return UsageError(
-        f"This clone lacks the content of {what}, as a partial clone does. "
-        "Run `git fetch --refetch --no-filter`, or clone without --filter."
-    )
-
-
-def common_folder(repository: pygit2.Repository) -> Path:
-    """The main .git folder, also for a linked worktree."""
-    own = Path(repository.path)
-    pointer = own / "commondir"
-    return own / pointer.read_text().strip() if pointer.exists() else own
-
-
-def _submodule_with(repository: pygit2.Repository, path: str, commit: pygit2.Oid) -> pygit2.Repository:
-    # A submodule that was since moved or removed is found only under modules/.
-    kept = [head.parent for head in (common_folder(repository) / "modules").rglob("HEAD")]
-    for folder in [Path(repository.workdir or repository.path) / path, *kept]:
-        # Opened as bare, since its working tree may be gone.
-        bare = RepositoryOpenFlag.BARE if folder in kept else RepositoryOpenFlag.DEFAULT
-        try:
-            candidate = pygit2.Repository(str(folder), RepositoryOpenFlag.NO_SEARCH | bare)
-        except pygit2.GitError:
-            continue
-        if commit in candidate:
-            return candidate
-    raise UsageError(
-        f"The submodule {path} lacks commit {str(commit)[:10]} here. "
-        "Run `git submodule update --init --recursive` and `git submodule foreach git fetch`."
-    )
-
-
-def _lfs_file(repository: pygit2.Repository, digest: str) -> Path:
-    storage = repository.config["lfs.storage"] if "lfs.storage" in repository.config else ""  # noqa: SIM401
-    return common_folder(repository) / (storage or "lfs") / "objects" / digest[:2] / digest[2:4] / digest
-
-
-def _lfs_content(repository: pygit2.Repository, path: str, digest: str) -> bytes:
-    try:
-        return _lfs_file(repository, digest).read_bytes()
-    except FileNotFoundError as error:
-        raise UsageError(f"The LFS file {path} is not in this clone. Run `git lfs fetch --all`.") from error
+def read_files(entries: Mapping[str, Entry]) -> Iterator[Member]:
+    wanted: defaultdict[Converter, list[str]] = defaultdict(list)
+    for path, entry in entries.items():
+        if entry.converter is not None:
+            wanted[entry.converter].append(path.removeprefix(entry.converter.prefix))
+    for converter, paths in wanted.items():
+        converter.prepare(paths)
+    return (read_file(path, entry) for path, entry in entries.items())

@@ -15,7 +15,8 @@ from perftui.model.version import WORKTREE_PREFIX, Version
 from perftui.versions.descriptions import as_versions
 from perftui.versions.disk import files_on_disk
 from perftui.versions.objects import find_commit, keep_object, object_id
-from perftui.versions.trees import is_lfs_pointer_to
+from perftui.versions.staging import keep_blobs
+from perftui.versions.submodules import checked_out
 
 # With HEAD's time and nobody's name, so that equal content gives an equal id.
 _COMMIT = """\
@@ -41,31 +42,41 @@ def snapshot_worktree(repository: pygit2.Repository, exclude: Sequence[Path] = (
     if repository.head_is_unborn:
         raise UsageError("The working tree is on a branch without commits. Make a first commit.")
     head = find_commit(repository, str(repository.head.target))
-    committed = _entries_of(head.tree)
-    # Only HEAD's objects are relied on: git prunes one that was merely staged.
-    lasting = {name for _, name in committed.values()}
-    files: _Entries = {}
-    for path, mode, content in files_on_disk(repository, [*exclude, home()]):
-        if isinstance(content, str):
-            name = content
-        elif (name := object_id(b"blob", content)) not in lasting:
-            before = committed[path][1] if path in committed else ""
-            unchanged = before and is_lfs_pointer_to(repository, before, content)
-            name = before if unchanged else keep_object(b"blob", content)
-        files[path] = (mode, name)
-    tree = _keep_tree(files, lasting)
-    id = WORKTREE_PREFIX + keep_object(b"commit", _COMMIT.format(tree=tree, head=head).encode())
+    id = WORKTREE_PREFIX + _keep_commit(_keep_working_tree(repository, head, [*exclude, home()]), head)
     return replace(as_versions(repository, [head, find_commit(repository, id)])[1], id=id, author="")
 
 
-def _entries_of(tree: pygit2.Tree, prefix: str = "") -> _Entries:
-    entries: _Entries = {}
-    for entry in tree:
-        path = prefix + os.fsdecode(entry.raw_name or b"")
-        entries[path] = (entry.filemode, str(entry.id))
-        if isinstance(entry, pygit2.Tree):
-            entries |= _entries_of(entry, f"{path}/")
-    return entries
+def _keep_commit(tree: str, head: pygit2.Commit) -> str:
+    return keep_object(b"commit", _COMMIT.format(tree=tree, head=head).encode())
+
+
+def _keep_working_tree(repository: pygit2.Repository, head: pygit2.Commit, exclude: Sequence[Path]) -> str:
+    """The id of the tree that `git add --all` would stage, had each submodule committed its edits."""
+    # Only HEAD's objects are relied on: git prunes one that was merely staged.
+    lasting = _ids_in(head.tree)
+    files = list(files_on_disk(repository, exclude))
+    blobs = keep_blobs(repository, [file for file in files if file.mode != FileMode.COMMIT], lasting)
+    entries = {file.path: (file.mode, blobs[file.path]) for file in files if file.path in blobs}
+    for file in files:
+        if file.mode == FileMode.COMMIT:
+            inner = checked_out(repository, file.path)
+            entries[file.path] = (
+                file.mode,
+                file.staged if inner is None else _keep_submodule(inner, exclude),
+            )
+    return _keep_tree(entries, lasting)
+
+
+def _keep_submodule(repository: pygit2.Repository, exclude: Sequence[Path]) -> str:
+    """The commit that is checked out, or a private one on top of it if there are edits."""
+    head = find_commit(repository, str(repository.head.target))
+    tree = _keep_working_tree(repository, head, exclude)
+    return str(head.id) if tree == str(head.tree_id) else _keep_commit(tree, head)
+
+
+def _ids_in(tree: pygit2.Tree) -> set[str]:
+    ids = {str(entry.id) for entry in tree}
+    return ids.union(*(_ids_in(entry) for entry in tree if isinstance(entry, pygit2.Tree)))
 
 
 def _keep_tree(files: _Entries, lasting: set[str]) -> str:

@@ -162,3 +162,15 @@ def test_a_path_that_is_not_text(project, perftui, tmp_path, monkeypatch):
     assert "caf\\xe9/perftui.toml is not UTF-8 text here; rename it" in Perftui(clone).refusal("run")
     monkeypatch.setenv("PERFTUI_HOME", str(tmp_path / odd))
     assert "is not UTF-8 text here" in perftui.refusal("run")
+
+
+def test_a_clean_tree_measures_the_same_as_its_head(project, perftui):
+    """The benchmarks report the sizes of a file with CRLF, and of a pinned one."""
+    bench = BENCH.replace("$(cat value)", "$(wc -c < $1.txt)")
+    files = {"bench": bench, "names": "own\npinned\n", "own.txt": "abc\n", "pinned.txt": "a\n"}
+    project.commit({**files, ".gitattributes": "*.txt text eol=crlf\n"})
+    (project.path / "own.txt").unlink()
+    project.git("checkout", "own.txt")
+    project.configure(measure={"rounds": 1}, pin={"revision": "HEAD", "paths": ["pinned.txt"]})
+    perftui("compare", "HEAD", "--smoke")
+    assert sorted(size for _, size in measured(perftui)) == [3, 3, 5, 5]

@@ -140,6 +140,7 @@ def test_a_submodule_that_was_never_fetched(with_submodule, project, ship):
 
 
 def test_lfs_files_take_the_place_of_their_pointers(project, ship):
+    (project.path / ".git/info/attributes").write_text("data filter=lfs")
     for data in (b"fetched", b"never fetched"):
         digest = hashlib.sha256(data).hexdigest()
         pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(data)}\n"

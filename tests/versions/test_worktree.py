@@ -203,6 +203,7 @@ def test_a_submodule_is_at_its_checked_out_commit(project, ship, tmp_path):
 
 
 def test_lfs_files(project, ship):
+    write(project.path, {".git/info/attributes": "* filter=lfs"})
     for name in ("same", "edited", "pointer", "pruned"):
         digest = hashlib.sha256(name.encode()).hexdigest()
         pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(name)}\n"

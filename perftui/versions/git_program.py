@@ -1,0 +1,63 @@
+"""Running the git program, for what libgit2 can't do. Callers must not let it write to the repository."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pygit2
+
+from perftui.model.errors import UsageError
+from perftui.model.text import one_line
+
+# Git sets these for its hooks, and they may be about another repository than the project's.
+_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+# git-lfs would download and store files. perftui reads those that the clone has by itself.
+WITHOUT_LFS = {f"filter.lfs.{key}": "" for key in ("clean", "smudge", "process", "required")}
+
+
+def run_git(
+    repository: pygit2.Repository,
+    arguments: Sequence[str],
+    purpose: str,
+    *,
+    folder: Path | None = None,
+    paths: Iterable[str] = (),
+    config: Mapping[str, str] = {},
+    env: Mapping[str, str] = {},
+) -> list[str]:
+    """The NUL-terminated fields that a command prints.
+
+    `purpose` completes "git can't ...". `folder` stands in for the working tree, and `paths` go to stdin.
+    """
+    folder = folder or top_folder(repository)
+    settings = [word for pair in {"core.fsmonitor": "", **config}.items() for word in ("-c", "=".join(pair))]
+    places = (f"--git-dir={repository.path}", f"--work-tree={folder}")
+    try:
+        done = subprocess.run(
+            ["git", *places, "--no-optional-locks", *settings, *arguments],
+            cwd=folder,
+            env={**{name: value for name, value in os.environ.items() if name not in _LOCATIONS}, **env},
+            input=os.fsencode("".join(f"{path}\0" for path in paths)),
+            capture_output=True,
+        )
+    except OSError as error:
+        raise UsageError(f"Can't run git to {purpose}: {error.strerror}. Install git.") from error
+    if done.returncode:
+        raise UsageError(
+            f"git can't {purpose} ({one_line(done.stderr.decode(errors='replace'))[-1000:]}). "
+            "Mend the repository until `git status` works and `git checkout` does too."
+        )
+    return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+def top_folder(repository: pygit2.Repository) -> Path:
+    """That of the working tree, or of a bare repository."""
+    return Path(repository.workdir or repository.path).resolve()
+
+
+def common_folder(repository: pygit2.Repository) -> Path:
+    """The main .git folder, also for a linked worktree."""
+    own = Path(repository.path)
+    pointer = own / "commondir"
+    return own / pointer.read_text().strip() if pointer.exists() else own

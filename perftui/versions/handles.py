@@ -1,0 +1,23 @@
+"""Remembering things for as long as a repository is open."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import pygit2
+
+T = TypeVar("T")
+
+
+def once_per_handle(compute: Callable[[pygit2.Repository], T]) -> Callable[[pygit2.Repository], T]:
+    """Caches a function's result until the handle is dropped. The result must not refer to the handle."""
+    results: WeakKeyDictionary[pygit2.Repository, T] = WeakKeyDictionary()
+
+    @wraps(compute)
+    def cached(repository: pygit2.Repository) -> T:
+        if repository not in results:
+            results[repository] = compute(repository)
+        return results[repository]
+
+    return cached
