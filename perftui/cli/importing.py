@@ -48,7 +48,7 @@ def import_(
     repo = str(Path.cwd()) if not settings else None if settings.versions.releases else settings.project.repo
     sources = find_sources(files)
     if dry_run:
-        raise typer.Exit(preview(sources, filing, repo))
+        raise typer.Exit(preview(sources, filing, repo, settings.rules if settings else ()))
     place = store_of(settings, store)
     with record_in(place) as record:
         if settings:

@@ -8,7 +8,7 @@ from functools import cache
 from msgspec.structs import astuple, replace
 
 from perftui.cli.output import render_lines, tell
-from perftui.config.schema import Store
+from perftui.config.schema import Rule, Store
 from perftui.formats.reading import FORMATS, Source
 from perftui.formats.units import UNKNOWN_METRIC
 from perftui.history.archive import NUMBER, Filing
@@ -41,16 +41,16 @@ def checked(filing: Filing) -> Filing:
     return filing
 
 
-def preview(sources: Sequence[Found], filing: Filing, repo: str | None) -> ExitCode:
+def preview(sources: Sequence[Found], filing: Filing, repo: str | None, rules: Sequence[Rule]) -> ExitCode:
     code = ExitCode.DONE
     for found in sources:
         try:
-            read = read_import(found.read(), filing, 0, _resolver(repo, filing.usual_project), lambda _: ())
+            read = read_import(found.read(), filing, 0, _resolver(repo, filing.usual_project), None)
         except (ResultError, OSError) as error:
             tell(f"error: {found.name} can't be imported: {_reason(error)}.")
             code = ExitCode.INCOMPLETE
         else:
-            write_rows(read.measurements(), sys.stdout)
+            write_rows(read.measurements(rules), sys.stdout)
     return code
 
 
@@ -88,8 +88,8 @@ class Intake:
             case.drop()
 
     def _read(self, found: Found, source: Source, filing: Filing, repo: str | None) -> Import:
-        saved, known = found.main.stat().st_mtime, self._record.history().versions
-        return read_import(source, filing, saved, _resolver(repo, filing.usual_project), known)
+        saved = found.main.stat().st_mtime
+        return read_import(source, filing, saved, _resolver(repo, filing.usual_project), self._record)
 
     def _add(self, read: Import) -> None:
         name, gathered = read.source.name, read.gathered

@@ -113,6 +113,12 @@ def _explain(model: type[BaseModel], problem: ErrorDetails, table: str) -> str:
             return f"unknown key '{key}'. {_nearest_key(model, location, is_toml)}"
         case "missing" if not is_toml:
             return f"'{key}' is missing. Add it."
+        case "missing" if location[0] == "rules":
+            return f"""'{key}' is missing. Add better = "lower" or better = "higher"."""
+        case "list_type" if key == "rules":
+            return (
+                "rules should be a list of tables. Begin each rule with [[rules]], in two pairs of brackets."
+            )
         case "missing":
             return f"'{key}' is missing. Add it; `perftui run --help` shows an example."
         case "value_error":
@@ -131,11 +137,17 @@ def _nearest_key(model: type[BaseModel], location: Sequence[str | int], is_toml:
             section = _keys(section).get(part) or section
     word = str(location[-1])
     advice = suggestion(word.lower(), _keys(section))
-    tables = [f"[{name}]" for name, table in _keys(Config).items() if table and word in _keys(table)]
+    tables = [_heading(name) for name, table in _keys(Config).items() if table and word in _keys(table)]
+    if word == "rules" and is_toml:
+        return f"Begin each rule with {_heading(word)}."
     if not (tables and is_toml):
         return advice
     elsewhere = f"It belongs under {' or '.join(tables)}."
     return f"{advice} If not, {elsewhere.lower()}" if advice.startswith("Did") else elsewhere
+
+
+def _heading(table: str) -> str:
+    return f"[[{table}]]" if table == "rules" else f"[{table}]"
 
 
 def _keys(model: type[BaseModel]) -> dict[str, type[BaseModel] | None]:

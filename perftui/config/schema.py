@@ -15,6 +15,7 @@ from perftui.config.values import (
     Globs,
     InnerPath,
     LocalPath,
+    NamePattern,
     OuterGlobs,
     Pattern,
     Patterns,
@@ -135,7 +136,7 @@ class Rule(Section):
     """Settings for the series whose benchmark and metric match."""
 
     benchmark: Pattern | None = None
-    metric: Pattern | None = None
+    metric: NamePattern | None = None
     better: Literal["lower", "higher"]
 
 

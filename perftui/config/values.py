@@ -14,8 +14,10 @@ from pydantic import (
     Field,
     PlainSerializer,
     ValidationInfo,
+    WithJsonSchema,
 )
 
+_PERCENTAGE = r"^\s*((?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*(%?)\s*$"
 _SECONDS = {
     "ns": 1e-9,
     "us": 1e-6,
@@ -56,15 +58,12 @@ def _parse_size(value: object) -> object:
 
 def parse_percentage(value: object) -> object:
     """Return "5%" or 0.05 as 0.05. A bare number of 1 or more is refused, as 5 may mean 5% or 500%."""
-    if isinstance(value, str):
-        if not (found := re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*(%?)", value.strip())):
-            raise ValueError(f"'{value}' is not a percentage; write it like '5%'")
-        if found[2]:
-            return float(found[1]) / 100
-        value = float(found[1])
-    if isinstance(value, int | float) and value >= 1:
-        raise ValueError(f"{value:g} is ambiguous; write '{value:g}%' or '{value * 100:g}%'")
-    return value
+    if not (found := re.fullmatch(_PERCENTAGE, str(value))):
+        raise ValueError(f"{value!r} is not a percentage; write it like '5%'")
+    number = float(found[1])
+    if number >= 1 and not found[2]:
+        raise ValueError(f"{number:g} is ambiguous; write '{number:g}%' or '{number * 100:g}%'")
+    return number / 100 if found[2] else number
 
 
 def _parse_day(value: object) -> object:
@@ -138,9 +137,17 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 Duration = Annotated[float, BeforeValidator(parse_duration), Field(gt=0, allow_inf_nan=False)]
 Percentage = Annotated[
     float,
-    BeforeValidator(parse_percentage),
     Field(gt=0, allow_inf_nan=False),
+    BeforeValidator(parse_percentage),
     PlainSerializer(lambda share: f"{share * 100:.10g}%"),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
+                {"type": "string", "pattern": _PERCENTAGE},
+            ]
+        }
+    ),
 ]
 Day = Annotated[str, BeforeValidator(_parse_day)]
 LocalPath = Annotated[Text, AfterValidator(resolve_path)]
@@ -152,5 +159,7 @@ OuterGlobs = Annotated[list[Annotated[Text, AfterValidator(_check_glob)]], Befor
 """They may begin with `../`, for a project that is a folder of its repository."""
 Size = Annotated[float, BeforeValidator(_parse_size), Field(ge=0, allow_inf_nan=False)]
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
+NamePattern = Annotated[Pattern, AfterValidator(_check_text)]
+"""For a whole name, which an empty pattern would never match."""
 Patterns = Annotated[list[Pattern], BeforeValidator(_as_list)]
 Variable = Annotated[str, AfterValidator(_check_variable)]

@@ -16,7 +16,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _RESOURCES = ("s", "B", "bits", "J", "W", "cycles", "allocs", "instructions")
-_SPENT = ("J", "W", "cycle", "clk", "tick")
+_SPENT = ("J", "W", "cycle", "clk")
 """Work per one of these is an efficiency."""
 # Lower is better for these, also per second.
 _FAULTS = _words(
@@ -55,10 +55,12 @@ def direction_of(metric: str, unit: str) -> Better | None:
         return None
     if "s" in read.per:
         return _of_rate(read, words)
-    if read.per and (read.per[0] in _SPENT or _words(read.per[0]) & _FAULTS):
-        return None if words & _FAULTS or read.top in ("J", "W") else Better.HIGHER
     if read.top == "s" or read.name == "B/op":
         return Better.LOWER
+    if read.per and read.per[0] in _SPENT:
+        return None if words & (_FAULTS | _ALLOCATION) or read.top in ("J", "W") else Better.HIGHER
+    if read.per and _words(read.per[0]) & _FAULTS:
+        return None
     is_cost = words & _COSTS or any(map(_is_resource, re.split(r"[-_ ]", read.top)))
     is_gain = words & _GAINS or (words & _SHARES_OF_GAINS and (words & _SHARES or "%" in read.top))
     if bool(is_cost) == bool(is_gain):

@@ -36,4 +36,4 @@ def _template(labels: tuple[str, ...], usual_unit: str | None) -> Template:
         raise ResultError("a row has nothing in the column benchmark; mend or remove it")
     if better not in ("", *Better):
         raise ResultError(f"a row has {better[:40]!r} in the column better; write lower or higher")
-    return Template(benchmark, unit or usual_unit or "", metric, Better(better) if better else None)
+    return Template.of_export(benchmark, unit or usual_unit or "", metric, Better(better) if better else None)

@@ -7,8 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from perftui.formats.limits import check_series_count
-from perftui.formats.units import is_rate, make_series
+from msgspec.structs import replace
+
+from perftui.formats.go_metrics import GO_SPEED, go_metric
+from perftui.formats.rounds import join_series
+from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
 
@@ -17,7 +20,6 @@ _NUMBERS = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.,]+(?:[eE][-+]?\d+)?|NaN|[-+]?I
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):[ \t]+(.*)")
 _MOST_SETTINGS = 100
 _PROCESSORS = re.compile(r"-\d+$")
-_COSTS = {"ns", "us", "µs", "ms", "s", "sec", "B", "kB", "KB", "MB", "GB", "bytes", "allocs", "cycles"}
 
 
 class _Row(NamedTuple):
@@ -35,13 +37,9 @@ def parse_go(text: str) -> list[Series]:
     lines = text.removeprefix("\ufeff").splitlines()
     if not (rows := list(rows_of(lines))):
         raise no_result(text)
-    values: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-    for name, numbers in named_rows(rows, prefixes_of(rows)):
-        for unit, value in numbers.items():
-            values[name, unit].append(value)
-        check_series_count(values)
     declared = declared_directions(lines)
-    return [go_series(name, unit, each, declared) for (name, unit), each in values.items()]
+    named = named_rows(rows, prefixes_of(rows))
+    return join_series(each for name, values in named for each in go_series(name, values, declared))
 
 
 def no_result(text: str) -> ResultError:
@@ -69,8 +67,17 @@ def declared_directions(lines: list[str]) -> dict[str, str]:
     return dict(re.findall(r"(?m)^Unit\s+(\S+)\s.*?\bbetter=(lower|higher)\b", "\n".join(lines)))
 
 
-def go_series(benchmark: str, unit: str, values: list[float], declared: dict[str, str]) -> Series:
-    return make_series(benchmark, unit, values, *_meaning(unit, declared))
+def go_series(benchmark: str, values: dict[str, float], declared: dict[str, str]) -> Iterator[Series]:
+    """Yield a series for each number of a line."""
+    for unit, value in values.items():
+        better = Better(declared[unit]) if unit in declared else None
+        metrics = [go_metric(unit, unit in declared)]
+        # Without a time on the line, the speed repeats nothing.
+        if unit == GO_SPEED and not better and all(go_metric(each).name != "time" for each in values):
+            metrics.append(go_metric(unit, is_judged=True))
+        for name, plain in metrics:
+            series = make_series(benchmark, plain, [value], name, None if name == "time" else better)
+            yield replace(series, metric=name)  # It keeps `ns/row`, which elsewhere is `s/row`.
 
 
 def rows_of(lines: list[str]) -> Iterator[_Row]:
@@ -113,15 +120,3 @@ def prefixes_of(rows: list[_Row]) -> dict[str, str]:
     shared = posixpath.commonpath([f"/{package}" for package in packages])
     rests = {package: f"/{package}".removeprefix(shared).strip("/") for package in packages}
     return {package: f"{rest}." if rest else "" for package, rest in rests.items()}
-
-
-def _meaning(unit: str, declared: dict[str, str]) -> tuple[str, Better | None]:
-    """The metric and its direction. One that repeats the time, or may be good either way, is secondary."""
-    if unit in ("ns/op", "sec/op"):
-        return "time", Better.LOWER
-    if unit in declared:
-        return unit, Better(declared[unit])
-    if is_rate(unit):
-        return f"time:{unit}" if unit == "MB/s" else unit, None
-    is_cost = unit.endswith("/op") or not _COSTS.isdisjoint(re.split(r"[-_]", unit.partition("/")[0]))
-    return unit if is_cost else f"time:{unit}", None

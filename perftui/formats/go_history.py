@@ -50,9 +50,7 @@ def read_go(text: str) -> Iterator[Entry]:
     prefixes, declared = prefixes_of(rows), declared_directions(lines)
     for origin, own in runs.items():
         for name, values in named_rows(own, prefixes):
-            yield from (
-                Entry(origin, go_series(name, unit, [each], declared)) for unit, each in values.items()
-            )
+            yield from (Entry(origin, each) for each in go_series(name, values, declared))
 
 
 def _unwrap(text: str) -> str:

@@ -13,7 +13,7 @@ from perftui.formats.dates import seconds_of
 from perftui.formats.documents import convert, json_documents
 from perftui.formats.google_benchmark_text import has_rows, read_rows
 from perftui.formats.limits import check_series_count
-from perftui.formats.units import canonical, make_series
+from perftui.formats.units import canonical, is_rate, make_series, rescale
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
@@ -58,7 +58,7 @@ class _Report(msgspec.Struct):
 
 
 def parse_google_benchmark(text: str, counter_units: Mapping[str, str] | None = None) -> list[Series]:
-    """A value per repetition, or else their median or mean. Benchmarks with `problems` are left out.
+    """A value per repetition, or else their mean or median. Benchmarks with `problems` are left out.
 
     The JSON does not say which counters are rates; `counter_units` may, as "/s", or "s" for an inverted one.
     """
@@ -95,19 +95,43 @@ def _series(rows: list[tuple[_Run, dict[str, Any]]], counter_units: Mapping[str,
         if name not in failed:
             runs[name][statistic].append((run, fields))
     values: defaultdict[tuple[str, str, str], list[float]] = defaultdict(list)
+    medians: defaultdict[tuple[str, str, str], list[float]] = defaultdict(list)
     for name, kinds in runs.items():
-        for run, fields in kinds[""] or kinds["median"] or kinds["mean"]:
-            for metric, unit, value in _numbers(run, fields, counter_units):
-                if math.isfinite(value):
-                    values[name, metric, unit].append(value)
+        for numbers, own in (
+            (values, kinds[""] or kinds["mean"] or kinds["median"]),
+            (medians, [] if kinds[""] else kinds["median"]),
+        ):
+            for run, fields in own:
+                for metric, unit, value in _numbers(run, fields, counter_units):
+                    if math.isfinite(value):
+                        numbers[name, metric, unit].append(value)
     if runs and not any(kinds[""] or kinds["median"] or kinds["mean"] for kinds in runs.values()):
         raise ResultError(
             "it has only statistics such as the standard deviation, and no time, median or mean; "
             "save Google Benchmark's whole report"
         )
-    if not values:
+    if not (values or medians):
         raise ResultError(next(iter(failed.values()), "Google Benchmark reported no result"))
-    return [make_series(name, unit, each, metric) for (name, metric, unit), each in values.items()]
+    return [_summarised(key, each, medians.get(key)) for key, each in (medians | values).items()]
+
+
+def _summarised(key: tuple[str, str, str], values: list[float], medians: list[float] | None) -> Series:
+    name, metric, unit = key
+    series = make_series(name, unit, values, metric)
+    return (
+        msgspec.structs.replace(series, medians=make_series(name, unit, medians).values)
+        if medians
+        else series
+    )
+
+
+def rate_counter(name: str) -> tuple[str, float] | None:
+    """Return the metric and the factor of a counter whose name is a rate: `FLOPS` and 1e9 for `GFLOPS`."""
+    if name in _THROUGHPUTS or not is_rate(name):
+        return None
+    unit, factor = canonical(name)
+    ends = (name[start:].lstrip() for start in range(len("million") + 1))
+    return next(((end, factor) for end in ends if canonical(end) == (unit, 1)), (name, 1.0))
 
 
 def problems(text: str) -> dict[str, str]:
@@ -157,6 +181,8 @@ def _numbers(run: _Run, fields: dict[str, Any], units: Mapping[str, str]) -> Ite
             yield name, _MEMORY[name], value
         elif units.get(name) == "s":
             yield own, "s", value
+        elif counter := rate_counter(name):
+            yield counter[0], "1/s", rescale(value, counter[1])
         elif units.get(name) == "/s" or _RATE_NAME.search(name):
             yield own, "1/s", value
         else:

@@ -11,7 +11,7 @@ import msgspec
 from perftui.formats.documents import json_documents
 from perftui.formats.names import with_params
 from perftui.formats.tables import has_table, read_table
-from perftui.formats.units import make_series
+from perftui.formats.units import make_series, summarised
 from perftui.model.imported import Entry, Origin
 from perftui.model.text import one_line
 
@@ -44,8 +44,10 @@ def read_hyperfine(text: str) -> Iterator[Entry]:
     """An entry for each run, as each is a process."""
     for result in _table(text) if has_table(text, _COLUMNS) else _documents(text):
         name = _name(result)
-        times = _passed(result.times or [result.mean if result.median is None else result.median], result)
-        found = [make_series(name, "s", [time]) for time in times]
+        centre = result.mean if result.mean is not None and math.isfinite(result.mean) else result.median
+        times = _passed(result.times or [centre], result)
+        median = None if result.times else result.median
+        found = [summarised(make_series(name, "s", [time]), median) for time in times]
         if times and result.user is not None and result.system is not None:
             # Only its mean is known, and that includes any run that failed.
             cpu = result.user + result.system
@@ -53,6 +55,8 @@ def read_hyperfine(text: str) -> Iterator[Entry]:
                 found.append(make_series(name, "s", [cpu], "process:cpu_time"))
         for peak in filter(None, _passed(result.memory_usage_byte or [], result)):
             found.append(make_series(name, "B", [peak], "process:peak_memory"))
+        if any(code != 0 for code in result.exit_codes):
+            found = [msgspec.structs.replace(series, has_failed_runs=True) for series in found]
         yield from (Entry(Origin(), series) for series in found)
 
 
@@ -69,10 +73,10 @@ def _documents(text: str) -> Iterator[_Result]:
 def _table(text: str) -> Iterator[_Result]:
     rows, numbers = read_table(io.StringIO(text), _COLUMNS, "median")
     for row in rows:
-        median, user, system = (numbers.read(row.cell(key), row.line) for key in ("median", "user", "system"))
+        figures = {key: numbers.read(row.cell(key), row.line) for key in ("mean", "median", "user", "system")}
         keys = (key for key in row.header.names if key.lower().startswith(_PARAM))
         params = {key[len(_PARAM) :]: row.cell(key.lower()) for key in keys}
-        yield _Result(row.cell("command"), median=median, user=user, system=system, parameters=params)
+        yield msgspec.structs.replace(_Result(row.cell("command"), parameters=params), **figures)
 
 
 def _name(result: _Result) -> str:

@@ -10,14 +10,12 @@ import msgspec
 from perftui.formats.documents import json_documents
 from perftui.formats.limits import check_names, check_series_count
 from perftui.formats.names import with_params
-from perftui.formats.units import canonical, make_series
+from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
-from perftui.model.results import Better, Series
+from perftui.model.results import Series
 
 MODES = {"thrpt": "throughput", "avgt": "time", "sample": "sample-time", "ss": "single-shot-time"}
-# Other rates, such as the allocation rate, are costs.
-_BETTER_WHEN_HIGHER = ("ops/s", "insns/clk")
 # Before 1.37, derived metrics were labelled `method·p0.50` and `·gc.count`.
 _OLD_PREFIX = re.compile(r"(?<![^:·])[^:·]*·")
 
@@ -76,8 +74,7 @@ def jmh_series(benchmark: str, mode: str, label: str, unit: str, values: list[fl
         raise ResultError(f"{benchmark} has the mode {mode!r}; JMH's are {', '.join(MODES)}")
     check_names(label)
     metric = f"{MODES[mode]}:{_OLD_PREFIX.sub('', label)}" if label else MODES[mode]
-    better = Better.HIGHER if canonical(unit)[0] in _BETTER_WHEN_HIGHER else Better.LOWER
-    return make_series(benchmark, unit, values, metric, better)
+    return make_series(benchmark, unit, values, metric)
 
 
 def _read(text: str) -> list[_Result]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import msgspec
 
@@ -24,6 +25,8 @@ class _Row(Labels, gc=False):
     time: str | float | None = None
     project: str = ""
     configuration: str = ""
+    schema: Any = None
+    """Set in what `export` writes."""
 
 
 _DECODER = msgspec.json.Decoder(_Row)
@@ -47,7 +50,7 @@ def read_lines(lines: Iterable[str], unit: str | None) -> Iterator[Entry]:
             row = mended
         # As text, since true and 1 are one key to a dict.
         params = repr(row.params) if row.params else ""
-        labels = (row.benchmark, row.name, row.metric, row.unit, row.better, row.size, params)
+        labels = (row.benchmark, row.name, row.metric, row.unit, row.better, row.size, params, not row.schema)
         source = (row.version, row.time, row.project, row.configuration)
         template = templates.get(labels) or templates.keep(labels, _template(row, unit))
         origin = origins.get(source) or origins.keep(source, _origin(row, number))
@@ -68,7 +71,8 @@ def _read_untidy(raw: str, number: int) -> _Row | None:
 
 def _template(row: _Row, unit: str | None) -> Template:
     name = row.full_name(row.benchmark or SOLE_BENCHMARK, nest=bool(row.benchmark))
-    return Template(name, (unit or "") if row.unit is None else row.unit, row.metric, row.better)
+    make = Template.of_export if row.schema else Template
+    return make(name, (unit or "") if row.unit is None else row.unit, row.metric, row.better)
 
 
 def _origin(row: _Row, number: int) -> Origin:

@@ -8,8 +8,9 @@ import msgspec
 
 from perftui.formats.dates import seconds_of
 from perftui.formats.documents import json_documents
-from perftui.formats.units import make_series
+from perftui.formats.units import make_series, summarised
 from perftui.model.imported import Entry, Origin
+from perftui.model.results import Series
 
 KEYS = "machine_info|commit_info|fullname"
 
@@ -19,11 +20,13 @@ class _Stats(msgspec.Struct):
     median: float | None = None
     mean: float | None = None
 
-    def values(self) -> list[float]:
-        # Samples that were abridged by hand no longer have the right median.
+    def series(self, name: str) -> Series | None:
+        # Samples that were abridged by hand no longer have the right mean.
         if self.data and all(isinstance(value, float) for value in self.data):
-            return list(filter(math.isfinite, self.data))
-        return [value for value in (self.median, self.mean) if value is not None and math.isfinite(value)][:1]
+            values = list(filter(math.isfinite, self.data))
+            return make_series(name, "s", values) if values else None
+        centres = [each for each in (self.mean, self.median) if each is not None and math.isfinite(each)]
+        return summarised(make_series(name, "s", centres[:1]), self.median) if centres else None
 
 
 class _Benchmark(msgspec.Struct):
@@ -50,5 +53,5 @@ def read_pytest_benchmark(text: str) -> Iterator[Entry]:
         time = seconds_of(commit.time) or seconds_of(session.datetime)
         origin = Origin(version, time, commit.project or "")
         for benchmark in session.benchmarks:
-            if benchmark.stats and (values := benchmark.stats.values()):
-                yield Entry(origin, make_series(benchmark.fullname, "s", values))
+            if benchmark.stats and (series := benchmark.stats.series(benchmark.fullname)):
+                yield Entry(origin, series)

@@ -20,11 +20,12 @@ from perftui.formats.hyperfine import read_hyperfine
 from perftui.formats.jmh import read_jmh
 from perftui.formats.jmh_csv import read_jmh_csv
 from perftui.formats.junit import read_junit
-from perftui.formats.limits import check_series_count
 from perftui.formats.lines_history import read_lines
 from perftui.formats.pytest_benchmark import read_pytest_benchmark
 from perftui.formats.recognition import format_of
 from perftui.formats.regression_xml import read_regression_xml
+from perftui.formats.rounds import join_series
+from perftui.formats.units import with_medians
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry
 from perftui.model.results import Series
@@ -69,7 +70,21 @@ def recognise(source: Source) -> str:
 
 
 def read_source(source: Source, format: str | None = None, unit: str | None = None) -> Iterator[Entry]:
-    """`unit` is for numbers that have none. A broken source may give some entries before its error."""
+    """`unit` is for numbers that have none. A broken source may give some entries before its error.
+
+    Of a summary it takes the median, which is what the history has of earlier imports.
+    """
+    for entry in _entries(source, format, unit):
+        yield replace(entry, series=with_medians(entry.series)) if entry.series.medians else entry
+
+
+def read_round(output: str, format: str, unit: str | None = None) -> list[Series]:
+    """What a command printed is one round, however many processes it started."""
+    source = Source("", {"": output.encode(errors="replace")})
+    return join_series(entry.series for entry in _entries(source, format, unit))
+
+
+def _entries(source: Source, format: str | None, unit: str | None) -> Iterator[Entry]:
     format = format or recognise(source)
     if format not in FORMATS:
         raise ResultError(f"There is no format '{format}'. {suggestion(format, FORMATS)}")
@@ -86,19 +101,6 @@ def read_source(source: Source, format: str | None = None, unit: str | None = No
         )
     yield first
     yield from entries
-
-
-def read_round(output: str, format: str, unit: str | None = None) -> list[Series]:
-    """What a command printed is one round, however many processes it started."""
-    found: dict[tuple[str, str], tuple[Series, list[float]]] = {}
-    for entry in read_source(Source("", {"": output.encode(errors="replace")}), format, unit):
-        series = entry.series
-        first, values = found.setdefault((series.benchmark, series.metric), (series, []))
-        if first.unit != series.unit:
-            raise ResultError(f"it gives {series.benchmark} in '{series.unit}' after '{first.unit}'")
-        values += series.values
-        check_series_count(found)
-    return [replace(series, values=tuple(values)) for series, values in found.values()]
 
 
 def _main(source: Source) -> bytes:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Hashable
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from perftui.formats.units import canonical, make_series, rescale
+from perftui.formats.upgrading import upgrade
 from perftui.model.errors import ResultError
-from perftui.model.results import Better, Series
+from perftui.model.results import Better, Series, SeriesKey
 
 _Value = TypeVar("_Value")
 _MEMO_SIZE = 50_000
@@ -30,6 +31,17 @@ class Template:
         self._labels = (blank.benchmark, blank.metric, blank.unit, blank.better)
         self._unit, self._factor = unit, canonical(unit)[1]
         self._is_guessed = blank.is_direction_guessed
+
+    @classmethod
+    def of_export(cls, benchmark: str, unit: str, metric: str, better: Better | None) -> Self:
+        """An export does not say its format, but only one of format 1 has labels that change."""
+        old = SeriesKey(benchmark, metric, unit, better or Better.LOWER)
+        key, factor = upgrade(old)
+        if not metric or key[:3] == old[:3]:
+            return cls(benchmark, unit, metric, better)
+        template = cls(benchmark, key.unit, key.metric, better and key.better)
+        template._factor = factor
+        return template
 
     def fill(self, values: list[float]) -> Series:
         """`values` are finite, and in the unit as it was given."""

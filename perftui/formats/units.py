@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from perftui.formats.directions import direction_of
 from perftui.formats.limits import check_names
 from perftui.formats.spellings import read_unit
@@ -80,9 +82,22 @@ def make_series(
         raise ResultError(f"the result for {benchmark} has no values")
     if not all(map(math.isfinite, scaled)):
         raise ResultError(f"the result for {benchmark} has a value that is not a finite number")
-    metric = metric or default_metric(unit)
+    if not metric or (metric == unit and target not in _METRICS):  # `MB/s` is no name of its own.
+        metric = default_metric(unit)
     known = better or direction_of(metric, target)
     return Series(benchmark, metric, target, known or Better.LOWER, scaled, unit, known is None)
+
+
+def summarised(mean: Series, median: float | None) -> Series:
+    """Return a series of one mean, with the median that the tool gave in the same unit."""
+    if median is None or not math.isfinite(median := rescale(median, canonical(mean.native_unit)[1])):
+        return mean
+    return replace(mean, medians=(median,))
+
+
+def with_medians(series: Series) -> Series:
+    """Return the series with each summary's median in place of its mean."""
+    return replace(series, values=series.medians, medians=()) if series.medians else series
 
 
 def _tidy(value: float) -> float:

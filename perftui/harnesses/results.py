@@ -1,18 +1,33 @@
 """A round's numbers, whether its harness measured it or not."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from perftui.formats.rules import Rule, with_rules
 from perftui.formats.units import make_series
+from perftui.formats.upgrading import as_in_old_run
 from perftui.harnesses.base import PROFILE, Harness
 from perftui.harnesses.hunting import ATTEMPTS, parse_attempts
 from perftui.model.errors import ResultError
 from perftui.model.hunt import SAVED
+from perftui.model.manifest import FORMAT
 from perftui.model.results import Series, TaskResult
 from perftui.model.work import Outcome
 
 
-def series_of(result: TaskResult, harness: Harness[Any]) -> list[Series]:
-    """A profile and a hunt's brood have none."""
+def series_of(
+    result: TaskResult, harness: Harness[Any], rules: Sequence[Rule] = (), run_format: int = FORMAT
+) -> list[Series]:
+    """Return the series of a round. A profile and a hunt's brood have none."""
+    found = _parse(result, harness)
+    if run_format == 1:
+        return list(map(as_in_old_run, found))
+    if failed := next((each for each in found if each.has_failed_runs), None):
+        raise ResultError(f"some runs of {failed.benchmark} failed; the exit codes are in its output")
+    return [with_rules(each, rules) for each in found]
+
+
+def _parse(result: TaskResult, harness: Harness[Any]) -> list[Series]:
     name = result.about.benchmark
     if ATTEMPTS not in result.files:
         return [] if PROFILE in result.files else harness.parse(result)

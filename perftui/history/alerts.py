@@ -41,16 +41,20 @@ def send_alerts(history: History, bucket: Bucket, project: str, name: str, chann
     for track in (each for each in history.tracks(project) if not each.is_retired):
         for change in history.found_by_runs(track, only_alerting=True):
             if change.is_regression and change.status is Status.CONFIRMED:
-                ids = [_alert_id(change, each) for each in history.names_of(track)]
+                ids = [
+                    _alert_id(change, each, metric)
+                    for each in history.names_of(track)
+                    for metric in history.metrics_of(track)
+                ]
                 if sent.isdisjoint(prefix + id for id in ids):
-                    id = _alert_id(change, change.benchmark)
+                    id = _alert_id(change, change.benchmark, change.metric)
                     channel(document := _document(history, change, id))
                     bucket.create(prefix + id, b"")
                     yield document["text"]
 
 
-def _alert_id(change: Change, benchmark: str) -> str:
-    key = (change.project, change.configuration, benchmark, change.metric, change.version)
+def _alert_id(change: Change, benchmark: str, metric: str) -> str:
+    key = (change.project, change.configuration, benchmark, metric, change.version)
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
 
 

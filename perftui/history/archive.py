@@ -1,5 +1,8 @@
 """The history's objects in the store; docs/storage.md describes them."""
 
+import gzip
+import io
+import json
 import secrets
 import time
 from collections.abc import Mapping
@@ -9,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from perftui.history.model import Project, RunSummary
+from perftui.history.upgrading import upgraded_summary
 from perftui.model.errors import DamagedError
 from perftui.model.version import Version
 from perftui.store.bucket import Bucket
@@ -68,7 +72,10 @@ class Archive:
         return self.bucket.create(name, pack(_line(receipt), *files.values()))
 
     def read_run(self, name: str) -> RunSummary:
-        return self._decode(name, self._read(name), RunSummary)
+        data = self.bucket.read(name) or b""
+        summary = self._decode(name, unpack(data, f"{self.bucket.url}/{name}"), RunSummary)
+        with gzip.open(io.BytesIO(data)) as file:
+            return upgraded_summary(summary) if json.loads(file.readline())["format"] == 1 else summary
 
     def read_project(self, name: str) -> Project:
         return self._decode(name, self._read(name), Project)

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from perftui.analysis.scale import ratios_of
 from perftui.analysis.shifts import find_shifts, is_short
+from perftui.formats.units import floor_of
 from perftui.history.database import IMPORTED
 from perftui.history.joining import Reading
 from perftui.history.model import UNVERSIONED, Change, Track
-from perftui.model.findings import Status
+from perftui.model.findings import Ground, Status
 from perftui.model.results import DEFAULT_CONFIGURATION, Better
 from perftui.model.version import Version, is_release
 
@@ -26,6 +27,19 @@ def last_words(changes: Iterable[Change]) -> list[Change]:
         if not earlier or change.status is not Status.SUSPECTED or earlier.status is Status.SUSPECTED:
             standing[change.version] = change
     return [each for each in standing.values() if each.status is not Status.DISMISSED]
+
+
+def reversed_change(change: Change) -> Change:
+    """Return the change as it is judged when the other way is better. A timeout is bad either way."""
+    return (
+        change if change.kind is Ground.TIMEOUT else replace(change, is_regression=not change.is_regression)
+    )
+
+
+def is_below_floor(change: Change) -> bool:
+    if change.kind is Ground.TIMEOUT or change.before is None or change.after is None:
+        return False
+    return abs(change.after - change.before) < floor_of(change.metric, change.unit)
 
 
 def imported_changes(

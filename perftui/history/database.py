@@ -45,6 +45,14 @@ MIGRATIONS = (
     CREATE INDEX changes_by_series ON changes (series);
     CREATE INDEX changes_by_run ON changes (run)
     """,
+    # Units and the values of rounds have changed, so every object is read again.
+    """
+    DELETE FROM objects; DELETE FROM projects; DELETE FROM versions; DELETE FROM links; DELETE FROM replaced;
+    DELETE FROM series; DELETE FROM points; DELETE FROM runs; DELETE FROM run_facts; DELETE FROM covered;
+    DELETE FROM changes;
+    CREATE TABLE imports (name TEXT PRIMARY KEY, digest TEXT NOT NULL, made_up TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX imports_by_digest ON imports (digest)
+    """,
 )
 """Each takes the schema one version further. One that was released never changes."""
 IMPORTED = 0

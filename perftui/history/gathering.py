@@ -5,9 +5,11 @@ from array import array
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
+
 from perftui.formats.reading import Source, read_source
 from perftui.formats.units import round_value
-from perftui.history.archive import NUMBER, Filing
+from perftui.history.archive import NUMBER, Filing, Receipt, import_name
 from perftui.model.errors import ResultError
 from perftui.model.imported import Origin
 from perftui.model.results import DEFAULT_CONFIGURATION, Better, Series
@@ -65,3 +67,10 @@ class Gathered:
         digest.update(ascii([name[2:5] for name in self.series]).encode())
         self.digest = digest.hexdigest()
         """Of the numbers, however the file spells them and wherever they are filed."""
+
+    def name(self, receipt: Receipt) -> str:
+        """Return the name of the import's object, which is the same for the same numbers and place."""
+        places = [name[:2] for name in self.series], [each.id for *_, each in receipt.versions]
+        return import_name(
+            hashlib.sha256(self.digest.encode() + msgspec.json.encode(places)).hexdigest()[:32]
+        )

@@ -1,16 +1,15 @@
 """Taking one source of outside results into the history."""
 
-import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from perftui.formats.reading import Source
-from perftui.history.archive import Filing, Receipt, import_name
+from perftui.formats.rules import Rule, with_rules
+from perftui.history.archive import Filing, Receipt
 from perftui.history.gathering import Gathered, filed_entries
 from perftui.history.model import UNVERSIONED
 from perftui.history.record import Record
@@ -31,26 +30,25 @@ class Import(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Of its object. The same numbers, filed in the same place, have the same."""
-        places = [name[:2] for name in self.gathered.series], [each.id for *_, each in self.receipt.versions]
-        key = self.gathered.digest.encode() + msgspec.json.encode(places)
-        return import_name(hashlib.sha256(key).hexdigest()[:32])
+        return self.gathered.name(self.receipt)
 
     @property
     def lacks_version(self) -> bool:
         return any(each.id.startswith(UNVERSIONED) for *_, each in self.receipt.versions)
 
-    def measurements(self) -> Iterator[Measurement]:
+    def measurements(self, rules: Sequence[Rule] = ()) -> Iterator[Measurement]:
         ids = {(project, spelt): version.id for project, spelt, version in self.receipt.versions}
         rounds: Counter[tuple[str, ...]] = Counter()
         for block, (origin, series) in enumerate(filed_entries(self.source, self.receipt.filing), 1):
             version, configuration = ids[origin.project, origin.version], origin.configuration
             rounds[cell := (origin.project, configuration, version, series.benchmark, series.metric)] += 1
-            yield Measurement(version, series, "imported", block, rounds[cell], Phase.PLAN, configuration)
+            yield Measurement(
+                version, with_rules(series, rules), "imported", block, rounds[cell], Phase.PLAN, configuration
+            )
 
     def store(self, record: Record) -> bool:
         """False if the history has it already."""
-        if is_new := not record.has(self.name):
+        if is_new := not record.has_import(self.name):
             record.add_import(self.name, self.receipt, self.source.files, self.gathered)
         return is_new
 
@@ -60,9 +58,9 @@ def read_import(
     filing: Filing,
     saved: float,
     resolver: Resolver,
-    known: Callable[[str], Sequence[Version]],
+    record: Record | None,
 ) -> Import:
-    """`saved` is when the file was, and `known` gives a project's versions. Raises `ResultError`."""
+    """`saved` is when the file was. Its versions may be known to `record`. Raises `ResultError`."""
     gathered = Gathered(source, filing)
     unnumbered = Gathered(source, replace(filing, version="")) if filing.is_numbered else gathered
     named = {spelt for _, spelt in unnumbered.versions if spelt}
@@ -71,8 +69,9 @@ def read_import(
             f"it names {len(named)} versions of its own, so --version can't apply; leave that out"
         )
     projects = {project for project, _ in gathered.versions}
+    known = record.history().versions if record else lambda _: []
     commits = {name: sorted(each.id for each in known(name) if not is_release(each.id)) for name in projects}
-    made_up = UNVERSIONED + unnumbered.digest[:8]
+    made_up = (record and record.made_up_version(unnumbered.digest)) or UNVERSIONED + unnumbered.digest[:8]
 
     def version(project: str, spelt: str, when: float | None) -> Version:
         if not (spelt := one_line(spelt if filing.is_numbered else filing.version or spelt)):

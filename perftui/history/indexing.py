@@ -4,7 +4,7 @@ import math
 import sqlite3
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
@@ -17,8 +17,9 @@ from perftui.formats.names import split_size
 from perftui.history.archive import Receipt
 from perftui.history.database import IMPORTED
 from perftui.history.gathering import Gathered, SeriesName
-from perftui.history.model import Project, RunSummary
+from perftui.history.model import UNVERSIONED, Change, Project, RunSummary
 from perftui.history.ordering import in_order
+from perftui.model.results import Better, SeriesKey
 from perftui.model.version import Version
 
 _Row = tuple[int, int, int, float, float | None, float | None, bytes]
@@ -70,16 +71,16 @@ class Indexer:
         for probe in summary.probes:
             self._version(facts.project, probe, facts.created, 0, is_listed=False)
         self._database.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", pairwise(ids))
-        series = {key[:3]: self._series((*place, *key)) for key, _ in summary.levels}
+        series = {key: self._series((*place, *key)) for key, _ in summary.levels}
         points = (
-            (series[key[:3]], ids[each.version], run, each.value, each.low, each.high, _packed(each.rounds))
+            (series[key], ids[each.version], run, each.value, each.low, each.high, _packed(each.rounds))
             for key, levels in summary.levels
             for each in levels
         )
         self._database.executemany(_ADD_POINTS, points)
         execute("DELETE FROM changes WHERE run = ?", [run])
         for change in summary.changes:
-            number = series[change.benchmark, change.metric, change.unit]
+            number = series[_key_of(change, series)]
             execute("INSERT INTO changes VALUES (?, ?, ?)", (number, run, msgspec.json.encode(change)))
         valued, covered = (
             {each.version for _, levels in summary.levels for each in levels},
@@ -100,6 +101,11 @@ class Indexer:
             for (project, spelt), rank in gathered.versions.items()
         ]
         series_ids = list(map(self._series, gathered.series))
+        made_up = next((each.id for each in known.values() if each.id.startswith(UNVERSIONED)), "")
+        self._database.execute(
+            "INSERT OR IGNORE INTO imports VALUES (?, ?, ?)",
+            (gathered.name(receipt), gathered.digest, made_up),
+        )
         for project in {project for project, _ in gathered.versions} if receipt.replaces else ():
             self._database.execute(
                 "INSERT OR IGNORE INTO replaced VALUES (?, ?)", (project, receipt.replaces)
@@ -172,6 +178,16 @@ class Indexer:
         row = self._database.execute(query, (series, version, IMPORTED)).fetchone()
         known: list[float] = array("d", row[0] if row else b"").tolist()
         return sorted((Counter(known) | Counter(rounds)).elements())
+
+
+def _key_of(change: Change, keys: Container[SeriesKey]) -> SeriesKey:
+    """Return the series of a change. A run has two of one name if the benchmark changed its direction."""
+    has_risen = (change.after or 0) > (change.before or 0)
+    both = [SeriesKey(change.benchmark, change.metric, change.unit, better) for better in Better]
+    return max(
+        both,
+        key=lambda key: (key in keys, (key.better is Better.LOWER) == (has_risen == change.is_regression)),
+    )
 
 
 def _cells(

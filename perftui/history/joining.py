@@ -22,7 +22,7 @@ class Reading(Struct, frozen=True, order=True, gc=False):
     rounds: bytes
 
 
-def join(readings: Sequence[Reading], threshold: float) -> list[Point]:
+def join(readings: Sequence[Reading], threshold: float, floor: float = 0.0) -> list[Point]:
     """The readings come run by run, oldest first. Where several have a version, the newest stands."""
     runs: defaultdict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
@@ -32,7 +32,7 @@ def join(readings: Sequence[Reading], threshold: float) -> list[Point]:
     factor, least = 1.0, math.log1p(threshold)
     for run, own in runs.items():
         shared = [
-            factors[old.run] * _disagreement(old, new, least)
+            factors[old.run] * _disagreement(old, new, least, floor)
             for new in (own if standing else ())
             if (old := standing.get(new.place))
         ]
@@ -48,9 +48,9 @@ def join(readings: Sequence[Reading], threshold: float) -> list[Point]:
     return points
 
 
-def _disagreement(old: Reading, new: Reading, least: float) -> float:
+def _disagreement(old: Reading, new: Reading, least: float, floor: float) -> float:
     """Old over new; but 1 if noise may explain it, or the errors of a thousand joints would add up."""
-    if old.value * new.value <= 0:
+    if old.value * new.value <= 0 or abs(old.value - new.value) < floor:
         return 1.0
     ratio = old.value / new.value
     gap = abs(math.log(ratio))

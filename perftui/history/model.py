@@ -12,6 +12,14 @@ UNVERSIONED = "unversioned-"
 """Begins the made-up version of imported results that name none."""
 
 
+class DirectionRule(Struct, frozen=True):
+    """One of a config's `[[rules]]`."""
+
+    benchmark: str | None
+    metric: str | None
+    better: Better
+
+
 class Project(Struct, frozen=True):
     """What a project's config says about its history."""
 
@@ -23,6 +31,7 @@ class Project(Struct, frozen=True):
     retired: tuple[str, ...] = ()
     abandoned: tuple[str, ...] = ()
     """Commits that a force-push took off the branch."""
+    rules: tuple[DirectionRule, ...] = ()
 
 
 class Track(Struct, frozen=True):
@@ -44,7 +53,7 @@ class Track(Struct, frozen=True):
     """The ids of the oldest and the newest version with a value."""
     is_retired: bool
     series: tuple[int, ...]
-    """Its rows in the index: one for each name that it has had."""
+    """Its rows in the index: one for each name and direction that it has had."""
 
 
 class Point(Struct, frozen=True, gc=False):
@@ -87,6 +96,8 @@ class Change(Struct, frozen=True):
     """The run that found it, unless it is in imported results."""
     command: str = ""
     """One that would confirm it, if it is only suspected."""
+    former_metric: str = ""
+    """As a summary of format 1 names it, which is part of the id of an alert that was sent then."""
 
 
 class Activity(Struct, frozen=True, array_like=True):

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import pygit2
 
 from perftui.config.schema import Config
-from perftui.history.model import Project
+from perftui.history.model import DirectionRule, Project
 from perftui.model.errors import UsageError
+from perftui.model.results import Better
 from perftui.versions.repository import open_repository
 
 _REMOTE = re.compile(
@@ -22,6 +23,7 @@ def describe_project(config: Config) -> Project:
         config.measure.threshold,
         dict(config.history.renamed),
         tuple(config.history.retired),
+        rules=tuple(DirectionRule(each.benchmark, each.metric, Better(each.better)) for each in config.rules),
     )
 
 

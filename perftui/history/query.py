@@ -3,16 +3,25 @@
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import starmap
 from typing import Self
 
 import msgspec
 from msgspec.structs import replace
 
+from perftui.formats.directions import direction_of
 from perftui.formats.names import split_size
-from perftui.history.changes import imported_changes, last_words, with_command
-from perftui.history.database import connect, writing
+from perftui.formats.rules import ruled_direction
+from perftui.formats.units import floor_of
+from perftui.history.changes import (
+    imported_changes,
+    is_below_floor,
+    last_words,
+    reversed_change,
+    with_command,
+)
+from perftui.history.database import IMPORTED, connect, writing
 from perftui.history.indexing import Indexer
 from perftui.history.joining import Reading, join
 from perftui.history.model import Change, Point, Project, RunFacts, RunSummary, Track
@@ -73,18 +82,20 @@ class History:
 
     def tracks(self, project: str, is_wanted: Callable[[str], object] = bool) -> list[Track]:
         settings = self.project(project)
-        groups: defaultdict[tuple[str, str, str, str, str], list[int]] = defaultdict(list)
+        groups: defaultdict[tuple[str, str, str, str], dict[int, Better]] = defaultdict(dict)
         query = "SELECT id, benchmark, metric, configuration, unit, better FROM series WHERE project = ?"
         for id, old, metric, configuration, unit, better in self._execute(query, [project]):
             if is_wanted(name := current_name(old, settings.renamed)):
-                groups[name, metric, configuration, unit, better].append(id)
+                groups[name, metric, configuration, unit][id] = Better(better)
         tracks = []
-        for (name, metric, configuration, unit, better), ids in sorted(groups.items()):
-            if first := self._end(project, ids, "ASC"):
+        for (name, metric, configuration, unit), directions in sorted(groups.items()):
+            if first := self._end(project, ids := tuple(directions), "ASC"):
                 family, size = split_size(name)
                 is_retired = any(re.fullmatch(pattern, name) for pattern in settings.retired)
-                about = (project, configuration, name, metric, unit, Better(better), size, family)
-                tracks.append(Track(*about, first, self._end(project, ids, "DESC"), is_retired, tuple(ids)))
+                better = ruled_direction(settings.rules, name, metric)
+                better = better or self._newest_direction(directions, direction_of(metric, unit))
+                about = (project, configuration, name, metric, unit, better, size, family)
+                tracks.append(Track(*about, first, self._end(project, ids, "DESC"), is_retired, ids))
         return tracks
 
     def names_of(self, track: Track) -> set[str]:
@@ -92,9 +103,16 @@ class History:
         rows = self._execute(f"SELECT benchmark FROM series WHERE id IN {_listed(track.series)}")
         return {track.benchmark, *(name for (name,) in rows)}
 
+    def metrics_of(self, track: Track) -> set[str]:
+        """Return today's name of the metric, and those under which runs have found changes."""
+        rows = self._execute(f"SELECT change FROM changes WHERE series IN {_listed(track.series)}")
+        former = (msgspec.json.decode(change, type=Change).former_metric for (change,) in rows)
+        return {track.metric, *filter(None, former)}
+
     def points(self, track: Track) -> list[Point]:
         """Oldest first."""
-        return join(self._readings(track), self.project(track.project).threshold)
+        threshold = self.project(track.project).threshold
+        return join(self._readings(track), threshold, floor_of(track.metric, track.unit))
 
     def latest(self, track: Track) -> float:
         """The newest version's value, as it was measured."""
@@ -110,25 +128,40 @@ class History:
         if ":" not in track.metric:
             threshold = self.project(track.project).threshold
             found += imported_changes(track, self._readings(track), self.versions(track.project), threshold)
-        return list(map(with_command, found))
+        return [with_command(each) for each in found if not is_below_floor(each)]
 
     def found_by_runs(self, track: Track, only_alerting: bool = False) -> list[Change]:
         query = f"""
-            SELECT change FROM changes JOIN runs ON runs.id = run
+            SELECT change, better FROM changes JOIN runs ON runs.id = run JOIN series ON series.id = series
             WHERE series IN {_listed(track.series)} AND has_alerts >= ? ORDER BY created
         """
-        changes = (msgspec.json.decode(row[0], type=Change) for row in self._execute(query, [only_alerting]))
+        changes = []
+        for stored, better in self._execute(query, [only_alerting]):
+            change = msgspec.json.decode(stored, type=Change)
+            changes.append(change if better == track.better else reversed_change(change))
         abandoned = self.project(track.project).abandoned
         return [
             replace(each, benchmark=track.benchmark)
             for each in last_words(changes)
-            if each.version not in abandoned
+            if each.version not in abandoned and not is_below_floor(each)
         ]
 
     def runs(self) -> list[RunFacts]:
         """Newest first."""
         rows = self._execute("SELECT facts FROM run_facts JOIN runs ON runs.id = run ORDER BY created DESC")
         return [msgspec.json.decode(facts, type=RunFacts) for (facts,) in rows]
+
+    def _newest_direction(self, directions: Mapping[int, Better], usual: Better | None) -> Better:
+        """Return the direction of the newest value, among those of one track's rows in the index."""
+        if len(set(directions.values())) == 1:
+            return next(iter(directions.values()))
+        # An imported file has no config, so its usual direction does not undo what a run was told.
+        query = f"""
+            SELECT better FROM points JOIN series ON series.id = series JOIN versions ON versions.id = version
+            LEFT JOIN runs ON runs.id = run WHERE series IN {_listed(list(directions))}
+            ORDER BY run = ? AND better = ?, place DESC, created DESC LIMIT 1
+        """
+        return Better(self._execute(query, (IMPORTED, usual or Better.LOWER)).fetchone()[0])
 
     def _end(self, project: str, series: Sequence[int], direction: str) -> str:
         query = f"""

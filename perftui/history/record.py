@@ -38,6 +38,16 @@ class Record:
     def has(self, name: str) -> bool:
         return bool(self.database.execute("SELECT 1 FROM objects WHERE name = ?", [name]).fetchone())
 
+    def has_import(self, name: str) -> bool:
+        """Whether these numbers are stored, even under the name that other units gave them."""
+        known = self.database.execute("SELECT 1 FROM imports WHERE name = ?", [name]).fetchone()
+        return bool(known) or self.has(name)
+
+    def made_up_version(self, digest: str) -> str:
+        """Return the version that these numbers got when they were imported without one, if they were."""
+        query = "SELECT coalesce(max(made_up), '') FROM imports WHERE digest = ?"
+        return str(self.database.execute(query, [digest]).fetchone()[0])
+
     def catch_up(self, anew: bool = False) -> None:
         # In this order, what another writer adds meanwhile can't look as if it were deleted.
         (names,) = self.database.execute("SELECT json_group_array(name) FROM objects").fetchone()

@@ -57,6 +57,10 @@ class Series(Struct, frozen=True):
     """The unit that the harness reported in."""
     is_direction_guessed: bool = False
     """Neither the benchmark, a rule, the unit nor the metric says which way is better, so lower is."""
+    medians: tuple[float, ...] = ()
+    """Where a tool reported only summaries, `values` are their means and these their medians."""
+    has_failed_runs: bool = False
+    """The tool says that some runs failed. They have no value."""
 
 
 class SeriesKey(NamedTuple):

@@ -1,12 +1,12 @@
 """The ledger of a run's evidence: each series' rounds, the suspects, and their trials."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from perftui.analysis.samples import Pair, Samples
 from perftui.analysis.scale import to_log
+from perftui.formats.upgrading import named_metrics
 from perftui.model import events as ev
 from perftui.model.findings import Ground, Ruling, Status, Suspect, Trial
 from perftui.model.results import Score, SeriesKey
@@ -97,7 +97,7 @@ class Docket:
     def judged_series(self) -> list[SeriesKey]:
         """By default without secondary metrics, which are named like `time:gc.count`; exports have those."""
         metrics = {key.metric for key in self.samples}
-        named = {metric for metric in metrics if any(re.fullmatch(each, metric) for each in self._metrics)}
+        named = {metric for each in self._metrics for metric in named_metrics(each, metrics)}
         judged = named or {metric for metric in metrics if ":" not in metric} or metrics
         return sorted(key for key in self.samples if key.metric in judged)
 

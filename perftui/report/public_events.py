@@ -78,7 +78,9 @@ def _translate(event: ev.Event, state: RunState) -> tuple[str, dict[str, Any]] |
                 "medians": [
                     _valued(each, each.value if each.median is None else each.median) for each in event.scores
                 ],
-                "means": [_valued(each, each.value) for each in event.scores],
+                "means": None
+                if state.manifest.format == 1
+                else [_valued(each, each.value) for each in event.scores],
             }
         case ev.UploadChanged() if event.state is not UploadState.SENDING:
             fields = _pick(event, "instance", "object", "state", "size", "results", "direct", "attempts")

@@ -17,7 +17,10 @@ _MOST_BUNDLES = 200
 
 def tasks_of_cell(folder: RunFolder, version: int, benchmark: int) -> list[CellTask]:
     """Its rounds, and then the builds of its version."""
-    events = ev.decode_events(b"".join(_lines_with(folder, b'"version":%d' % version)))
+    if folder.manifest.format == 1:  # Only the whole journal tells which events to upgrade.
+        events = folder.events()
+    else:
+        events = ev.decode_events(b"".join(_lines_with(folder, b'"version":%d' % version)))
     tasks = [each for each in events if isinstance(each, CellTask) and each.version == version]
     rounds = [each for each in tasks if isinstance(each, ev.RoundEnded) and each.benchmark == benchmark]
     builds = [each for each in tasks if isinstance(each, ev.BuildEnded)]

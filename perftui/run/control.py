@@ -119,6 +119,7 @@ async def watch(folder: RunFolder) -> AsyncGenerator[News, None]:
                         "if that fails too, open the run by its store URL once it has ended."
                     )
             if fold:
+                events = list(map(fold.upgrader, events)) if fold.upgrader else events
                 for event in events:
                     fold.state.apply(event)
                 yield News(fold.state, events, frame.left_out)

@@ -11,6 +11,7 @@ import msgspec
 
 from perftui.model.errors import PerftuiError, StoreError, SupersededError
 from perftui.model.events import Event, decode_events, encode_events, is_journalled
+from perftui.run.upgrading import EventUpgrader
 from perftui.store.files import write_atomically
 from perftui.store.records import RunRecords
 
@@ -37,16 +38,18 @@ def decisions(file: IO[bytes], start: int = 0, end: int = sys.maxsize) -> Iterat
             return
 
 
-def decode_journal(lines: bytes, path: Path) -> list[Event]:
+def decode_journal(lines: bytes, path: Path, upgrader: EventUpgrader | None = None) -> list[Event]:
+    """Unless the lines begin the journal, `upgrader` is the one that took those before them."""
     try:
-        return decode_events(lines)
+        return list(map(upgrader or EventUpgrader(), decode_events(lines)))
     except msgspec.DecodeError as error:
         raise _damaged(path, error) from error
 
 
 def read_journal(path: Path, end: int = sys.maxsize) -> list[Event]:
+    upgrader = EventUpgrader()
     with open_journal(path) as file:
-        return [event for lines in decisions(file, 0, end) for event in decode_journal(lines, path)]
+        return [event for lines in decisions(file, 0, end) for event in decode_journal(lines, path, upgrader)]
 
 
 def _damaged(path: Path, error: Exception) -> StoreError:

@@ -43,6 +43,7 @@ def read_latest_state(folder: RunFolder) -> RunState:
 
 def read_measurements(folder: RunFolder) -> Harvest:
     state, harness = folder.read_state(), load_harness(folder.config)
+    rules, run_format = folder.config.rules, folder.manifest.format
     measurements: list[Measurement] = []
     strays: list[TaskResult] = []
     found, configuration = 0, state.manifest.configuration
@@ -52,7 +53,7 @@ def read_measurements(folder: RunFolder) -> Harvest:
         if (phase := state.tasks.get(result.task)) is not None:
             about = result.about
             try:
-                series = series_of(result, harness)
+                series = series_of(result, harness, rules, run_format)
             except ResultError:
                 return
             found += 1
@@ -71,7 +72,7 @@ def read_measurements(folder: RunFolder) -> Harvest:
     # What agents uploaded while no coordinator was alive counts by the same rules.
     for result in sorted(strays, key=lambda each: each.started):
         if result.instance in state.instances:
-            for event in take_in(state, digest(result, harness)):
+            for event in take_in(state, digest(result, harness, rules, run_format)):
                 state.apply(event)
             add(result)
     order = {

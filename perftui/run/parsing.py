@@ -1,16 +1,19 @@
 """From an agent's raw result to what the state machine takes. Runs off the event loop."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from statistics import median
 from typing import Any
 
 from perftui.formats.limits import check_names
+from perftui.formats.rules import Rule
 from perftui.formats.units import round_value
 from perftui.harnesses.base import Harness
 from perftui.harnesses.hunting import parse_attempts
 from perftui.harnesses.results import series_of
 from perftui.model.errors import ResultError
 from perftui.model.hunt import Attempt
+from perftui.model.manifest import FORMAT
 from perftui.model.results import Score, Series, TaskResult
 from perftui.model.text import printable
 from perftui.model.work import Outcome, TaskKind
@@ -25,16 +28,18 @@ MAX_BENCHMARKS = 100_000
 _TAIL_LINES, _TAIL_CHARACTERS = 12, 1500
 
 
-def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
+def digest(
+    result: TaskResult, harness: Harness[Any], rules: Sequence[Rule] = (), run_format: int = FORMAT
+) -> Delivery:
     outcome, detail = result.outcome, result.detail
     scores: tuple[Score, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     listing: tuple[str, ...] = ()
     try:
         if outcome is Outcome.OK and result.about.kind is TaskKind.MEASURE:
-            found = series_of(result, harness)
+            found = series_of(result, harness, rules, run_format)
             attempts = () if found else parse_attempts(result)
-            scores = tuple(map(_score, found))
+            scores = tuple(_score(series, run_format) for series in found)
         elif outcome is Outcome.OK and result.about.kind in (TaskKind.BUILD, TaskKind.INSTALL):
             listing = _listing(result, harness)
     except ResultError as error:
@@ -58,8 +63,10 @@ def digest(result: TaskResult, harness: Harness[Any]) -> Delivery:
     )
 
 
-def _score(series: Series) -> Score:
-    value, middle = round_value(series), median(series.values)
+def _score(series: Series, run_format: int) -> Score:
+    middle = median(series.medians or series.values)
+    # The journal of a run of format 1 has only medians, and a mean beside them would look like a change.
+    value = middle if run_format == 1 else round_value(series)
     labels = (series.benchmark, series.metric, series.unit, series.better)
     return Score(*labels, value, None if middle == value else middle, series.is_direction_guessed)
 

@@ -77,7 +77,7 @@ class Reception:
         """The traces that a task wrote before it failed are as good as any."""
         if result.about.kind is TaskKind.TRACE and result.about.version in self._state.version_numbers:
             self._traces.add_traces(result.about.version, result.files.get(OUTPUT, ""))
-        return digest(result, self._harness)
+        return digest(result, self._harness, self._folder.config.rules, self._folder.manifest.format)
 
     def _with_cached_builds(self, delivery: Delivery) -> Delivery:
         if not delivery.platform or not self._folder.config.build.cache_size:

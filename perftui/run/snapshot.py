@@ -24,6 +24,7 @@ from perftui.model.events import UploadChanged, WrappedUp
 from perftui.model.manifest import Manifest
 from perftui.run.journal import decisions, decode_journal, open_journal
 from perftui.run.state import RunState
+from perftui.run.upgrading import EventUpgrader
 from perftui.store.files import draft_in
 
 _LEAST_LAG = 2**20
@@ -31,7 +32,7 @@ _LAG_SHARE = 32
 _LOOK_SECONDS = 10.0
 _CHUNK = 2**18
 _HEADER = struct.Struct("<32sQII")
-_PACKAGES = ("model", "analysis", "planning", "run")
+_PACKAGES = ("model", "analysis", "planning", "run", "formats")
 _OWN_MODULES = (
     *(f"perftui.{name}." for name in _PACKAGES[:3]),
     *(f"perftui.run.{name}" for name in ("state", "accounts", "diary")),
@@ -65,6 +66,8 @@ class Fold(NamedTuple):
     """How many bytes of the journal the state stands for."""
     checksum: int = 0
     """Of those bytes."""
+    upgrader: EventUpgrader | None = None
+    """For the events that follow them."""
 
 
 class _Header(NamedTuple):
@@ -100,13 +103,16 @@ class Snapshot:
     def fold(self, end: int = sys.maxsize, renew: bool = False) -> Fold:
         """Blocks. The journal's whole decisions up to byte `end`."""
         with open_journal(self._journal) as journal:
-            state, size, checksum = self._load(journal, end) or Fold(RunState(self._manifest))
-            loaded = size
+            state, size, checksum, _ = self._load(journal, end) or Fold(RunState(self._manifest))
+            loaded, upgrader = size, EventUpgrader()
             for lines in decisions(journal, size, end):
-                for event in decode_journal(lines, self._journal):
+                for event in decode_journal(lines, self._journal, upgrader):
                     state.apply(event)
                 size, checksum = size + len(lines), zlib.crc32(lines, checksum)
-        fold = Fold(state, size, checksum)
+        fold = Fold(state, size, checksum, upgrader)
+        # A snapshot does not keep the upgrader, which events of an older coordinator would need.
+        if upgrader.is_old and not state.wrapped_up:
+            return fold
         # With some slack, so that a reader does this only where no coordinator has.
         if renew or size - loaded > 2 * most_lag(size):
             with contextlib.suppress(OSError, OverflowError):

@@ -193,3 +193,36 @@ def test_a_socket_folder_that_is_open_to_others_is_refused(tmp_path, monkeypatch
     monkeypatch.setattr(bridge, "Path", lambda _: tmp_path / "sockets")
     with pytest.raises(UsageError, match="sockets is not a private folder"):
         private_socket("run")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[rules]\nbetter = "higher"', "Begin each rule with [[rules]]"),
+        ('[[measure.rules]]\nbetter = "higher"', "Begin each rule with [[rules]]"),
+        ('measure.better = "higher"', "It belongs under [[rules]]"),
+        ('[[rules]]\nmetric = "a"', """'rules[0].better' is missing. Add better = "lower" or"""),
+        ('[[rules]]\nbetter = "up"', "rules[0].better should be 'lower' or 'higher', not 'up'"),
+        (
+            '[[rules]]\nbetter = "lower"\nbenchmark = "*"',
+            "rules[0].benchmark: '*' is not a regular expression",
+        ),
+        ('[[rules]]\nbetter = "lower"\nmetric = ""', "rules[0].metric: it is empty"),
+        ("measure.detect = 5", "measure.detect: 5 is ambiguous; write '5%' or '500%'"),
+        ('measure.detect = "0%"', "measure.detect should be greater than 0"),
+        *(
+            (f"measure.detect = {each}", "is not a percentage")
+            for each in ("true", "inf", "-0.1", '"5,5%"', "[1]")
+        ),
+    ],
+)
+def test_a_bad_rule_or_size_to_detect_is_explained(load, text, words):
+    assert words in complaint(load, HARNESS + text)
+
+
+@pytest.mark.parametrize(
+    ("text", "share"), [('"5%"', 0.05), ("0.05", 0.05), ('"150 %"', 1.5), ("1e-9", 1e-9)]
+)
+def test_the_size_to_detect_survives_the_manifest(load, text, share):
+    stored = load(f"{HARNESS}measure.detect = {text}").model_dump(exclude_none=True)
+    assert validate(Config, stored).measure.detect == pytest.approx(share, abs=0, rel=1e-9)

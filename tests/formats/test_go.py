@@ -29,7 +29,7 @@ def test_repeated_lines_join_and_the_rest_is_log():
         ("rows/s", "rows/s", "higher"),
         ("p99-ns", "p99-ns", "lower"),
         ("ns/row", "ns/row", "lower"),
-        ("ms", "ms", "lower"),
+        ("ms", "ns", "lower"),
         ("ratio", "time:ratio", "lower"),
         ("hits/op", "hits/op", "higher"),
     ],
@@ -69,3 +69,27 @@ def test_numbers_may_follow_what_the_benchmark_printed():
 def test_text_without_a_result_is_an_error(text, cause):
     with pytest.raises(ResultError, match=cause):
         parse_go(text)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "expected"),
+    [
+        (["1.2 GB/s", "1200000 kB/sec"], ("B/s", "B/s", "higher", 1.2e9)),
+        (["3 p99-ms", "3000 p99-µs", "3000000 p99-ns"], ("p99-ns", "s", "lower", 0.003)),
+        (["2 min-ms/row", "2000 min-us/row"], ("min-ns/row", "s/row", "lower", 0.002)),
+        (["2 heap-MB", "2000 heap-KB"], ("heap-B", "B", "lower", 2e6)),
+        (["800 MFLOPS", "0.8 GFLOP/s"], ("FLOPS", "FLOPS", "higher", 8e8)),
+        (["2 ms/op", "2000 us/op"], ("s/op", "s", "lower", 0.002)),
+        (["2 kB/op", "2000 bytes/op"], ("bytes/op", "B/op", "lower", 2000)),
+        (["2 errors/s"], ("errors/s", "errors/s", "lower", 2)),
+    ],
+)
+def test_a_reported_metric_has_one_name_and_stays_apart_from_those_of_go(numbers, expected):
+    for each in numbers:
+        _, _, series = parse_go(f"BenchmarkA 1 5 ns/op 16 B/op {each}")
+        assert (series.metric, series.unit, series.better, *series.values) == expected
+
+
+def test_a_speed_that_repeats_no_time_is_judged():
+    found = parse_go("BenchmarkA 1 600 MB/s")
+    assert [(series.metric, *series.values) for series in found] == [("time:MB/s", 6e8), ("B/s", 6e8)]

@@ -25,7 +25,7 @@ def test_aggregates_count_only_without_repetitions():
         *(run("b", 5, "mean"), run("b", 4, "median"), run("c_mean", 6)),
         *({"name": "old_mean", "real_time": 7}, {"name": "old_stddev", "real_time": 1}),
     )
-    assert values(text) == {"a": (0.001, 0.003), "b": (0.004,), "c_mean": (0.006,), "old": (7e-9,)}
+    assert values(text) == {"a": (0.001, 0.003), "b": (0.005,), "c_mean": (0.006,), "old": (7e-9,)}
 
 
 def test_counters_are_judged_if_their_direction_is_known():
@@ -63,3 +63,13 @@ def test_errors_skips_and_what_is_not_finite_are_left_out():
 def test_a_file_without_a_result_is_an_error(text, cause):
     with pytest.raises(ResultError, match=cause):
         parse_google_benchmark(text)
+
+
+@pytest.mark.parametrize(
+    ("counters", "metric"),
+    [({"GFLOPS": 0.8, "MFLOPS": 800, "FLOPS": 8e8}, "FLOPS"), ({"GB/s": 0.8, "MB/s": 800}, "B/s")],
+)
+def test_the_prefix_in_the_name_of_a_rate_goes_into_its_value(counters, metric):
+    for name, value in counters.items():
+        _, series = parse_google_benchmark(report(run("a", 1, **{name: value})))
+        assert (series.metric, series.better, series.values) == (metric, "higher", (8e8,))

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from perftui.formats.reading import FORMATS, read_round, recognise
+from perftui.formats.reading import FORMATS, Source, read_round, read_source, recognise
 from perftui.model.errors import ResultError
 from tests.formats.saved import read, source, text_of
 
@@ -141,3 +141,21 @@ def test_only_a_round_has_a_limit_on_series():
     assert len(read(text)) == 10_001
     with pytest.raises(ResultError, match="more than 10,000 series"):
         read_round(text, "go")
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("hyperfine", "command,mean,stddev,median\nls,5,1,4\n"),
+        ("hyperfine", '{"results": [{"command": "ls", "mean": 5, "median": 4}]}'),
+        ("pytest-benchmark", '{"benchmarks": [{"fullname": "t", "stats": {"mean": 5, "median": 4}}]}'),
+        (
+            "google-benchmark",
+            '{"benchmarks": [{"name": "a_mean", "real_time": 5e9}, {"name": "a_median", "real_time": 4e9}]}',
+        ),
+    ],
+)
+def test_of_a_summary_a_measured_round_takes_the_mean_and_an_import_the_median(format, text):
+    (measured,) = read_round(text, format)
+    (imported,) = read_source(Source("", {"": text.encode()}), format)
+    assert (measured.values, measured.medians, imported.series.values) == ((5,), (4,), (4,))

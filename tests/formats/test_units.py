@@ -110,7 +110,19 @@ def test_rates():
         ),
         (
             "lower",
-            ["s/it", "ms/frame", "clks/insn", "cycles/B", "allocs/op", "mJ", "W", "instructions", "p99-ms"],
+            [
+                "s/it",
+                "ms/frame",
+                "ms/cycle",
+                "ns/miss",
+                "clks/insn",
+                "cycles/B",
+                "allocs/op",
+                "mJ",
+                "W",
+                "instructions",
+                "p99-ms",
+            ],
         ),
         ("lower", ["%|error rate", "|loss", "count|syscalls", "ms|hit latency", "counts|time:gc.count"]),
         (

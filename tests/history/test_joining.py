@@ -53,3 +53,8 @@ def test_a_rename_into_its_own_group_leaves_new_members_alone():
     renamed = {"parse": "parse/small"}
     names = ["parse", "parse/small", "parse/large", "parser"]
     assert [current_name(name, renamed) for name in names] == ["parse/small", *names[1:]]
+
+
+def test_a_difference_below_the_floor_scales_nothing():
+    points = join([*run(1, v0=16, v1=0.00001), *run(2, v1=0.0003)], 0.02, floor=0.5)
+    assert [each.value for each in points] == [16, 0.0003]

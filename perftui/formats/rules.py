@@ -1,0 +1,37 @@
+"""Applying a config's `[[rules]]`."""
+
+import re
+from collections.abc import Sequence
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from perftui.model.results import Better, Series
+
+
+class Rule(Protocol):
+    """A rule of a config, or the history's copy of one."""
+
+    @property
+    def benchmark(self) -> str | None: ...
+
+    @property
+    def metric(self) -> str | None: ...
+
+    @property
+    def better(self) -> str: ...
+
+
+def ruled_direction(rules: Sequence[Rule], benchmark: str, metric: str) -> Better | None:
+    """Return the direction that the last matching rule gives, if any matches."""
+    for rule in reversed(rules):
+        if re.search(rule.benchmark or "", benchmark) and (
+            rule.metric is None or re.fullmatch(rule.metric, metric)
+        ):
+            return Better(rule.better)
+    return None
+
+
+def with_rules(series: Series, rules: Sequence[Rule]) -> Series:
+    better = ruled_direction(rules, series.benchmark, series.metric)
+    return replace(series, better=better, is_direction_guessed=False) if better else series
