@@ -9,8 +9,8 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ class Converter:
             or (settings.text_has_crlf and self._mentions(_MAY_BE_TEXT))
         ):
             return {}
-        known = self._known_conversions()
+        known = _known_conversions(self._repository)(frozenset(self._attribute_files.items()))
         if new := [path for path in self._blobs if path not in known]:
             arguments = ("check-attr", "--cached", "-z", "--stdin", *_ATTRIBUTES)
             values = self._git(arguments, "read the attributes of files", new, indexed=())[2::3]
@@ -157,12 +157,6 @@ class Converter:
         )
         return any(map(pattern.search, (*self._settings.attributes, *own)))
 
-    def _known_conversions(self) -> dict[str, Conversion]:
-        """Most versions have the same attributes and paths as the one before."""
-        return _conversions_by_attributes(self._repository).setdefault(
-            frozenset(self._attribute_files.items()), {}
-        )
-
     @cached_property
     def _scratch(self) -> Path:
         folder = Path(tempfile.mkdtemp(prefix="perftui-")).resolve()
@@ -195,7 +189,7 @@ class Converter:
         }
         # A filter may name its script by a path from the top of the working tree.
         filters = {
-            key: f'cd "$PERFTUI_WORK_TREE" || exit; {command}'
+            key: f'GIT_WORK_TREE=$PERFTUI_WORK_TREE; cd "$GIT_WORK_TREE" || exit; {command}'
             for key, command in self._settings.filters.items()
             if command and not key.endswith(".required")
         }
@@ -211,8 +205,9 @@ def is_attributes_file(path: str) -> bool:
 
 
 @once_per_handle
-def _conversions_by_attributes(_: pygit2.Repository) -> dict[frozenset[object], dict[str, Conversion]]:
-    return {}
+def _known_conversions(_: pygit2.Repository) -> Callable[[frozenset[object]], dict[str, Conversion]]:
+    """What git has said of each path, by the attribute files. Neighbouring versions share most of that."""
+    return lru_cache(maxsize=4)(lambda _: {})
 
 
 def _quoted(path: Path) -> str:

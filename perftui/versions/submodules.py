@@ -36,8 +36,9 @@ def find_submodule(
             if is_private:
                 read_kept_objects(candidate)
             return candidate
+    # Without a path, `git submodule update` leaves out the submodules that `submodule.active` does not name.
     cure = (
-        "`git submodule update --init --recursive` and `git submodule foreach git fetch`"
+        "`git submodule update --init --recursive :/` and `git submodule foreach --recursive git fetch`"
         if is_updated
         else f"`git -C {shlex.quote(str(top_folder(repository) / path))} fetch`"
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -23,6 +24,7 @@ from perftui.versions.sources import Layer, SourcePacker
 from perftui.versions.trees import list_files, read_file
 from perftui.versions.worktree import snapshot_worktree
 from perftui_agent.archives import unpack
+from tests.support.programs import require
 from tests.support.project import Project
 
 FILES = {
@@ -143,6 +145,22 @@ def test_commits_and_the_working_tree_arrive_as_git_writes_them(project, ship, c
     assert shipped == [check_out_anew(project, "main")]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("autocrlf", ["false", "input", "true"])
+@pytest.mark.parametrize("eol", ["native", "crlf"])
+def test_every_way_to_ask_for_line_ends(project, ship, autocrlf, eol):
+    texts = ("", "text", "-text", "text=auto", "text=input", "crlf", "-crlf", "crlf=input", "binary")
+    choices = [f"{text} {eol}" for text in texts for eol in ("", "eol=lf", "eol=crlf")]
+    commit(
+        project, {f"{n}/{kind}": FILES[kind] for n in range(len(choices)) for kind in ("lf.txt", "binary")}
+    )
+    project.commit({".gitattributes": "".join(f"{n}/* {choice}\n" for n, choice in enumerate(choices))})
+    project.git("config", "core.autocrlf", autocrlf)
+    project.git("config", "core.eol", eol)
+    expected = [check_out_anew(project, ref) for ref in project.commits]
+    assert ship(history(project.path)) == expected
+
+
 def test_each_commit_has_its_own_attributes(project, ship):
     set_up(project, "eol")
     project.git("checkout", "-q", project.commits[0])
@@ -185,7 +203,11 @@ def test_the_cache_follows_the_config_and_what_a_filter_writes(project, ship, tm
     assert shipped() == shipped() == b"a\n"
     project.git("config", "core.autocrlf", "true")
     assert shipped() == b"a\r\n"
-    project.git("config", "filter.f.smudge", "sh untracked-script")
+    project.git(
+        "config",
+        "filter.f.smudge",
+        'sh untracked-script | sh "$(git rev-parse --show-toplevel)/untracked-script"',
+    )
     for letter in "bc":
         write(project.path, {"untracked-script": f"tr a {letter}"})
         assert shipped() == f"{letter}\r\n".encode()
@@ -213,6 +235,21 @@ def test_only_the_attribute_makes_a_pointer_an_lfs_file(project, ship):
     )
     commit(project, {"fixture": pointer})
     assert ship(history(project.path)) == [{"fixture": pointer.encode()}]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lfs", "other"])
+def test_real_lfs_and_a_long_running_filter(project, ship, name):
+    """Under another name, git-lfs is a `process` filter like any other."""
+    require("git-lfs")
+    project.git("config", f"filter.{name}.process", "git-lfs filter-process")
+    commit(project, {".gitattributes": f"*.bin filter={name} -text", "a.bin": "a\n", "b.bin": "b\n"})
+    assert project.git("show", "HEAD:a.bin").startswith("version https://git-lfs")
+    committed = content(project.path)
+    write(project.path, {"b.bin": "edited\n", "c.bin": "new\n"})
+    stored = set((project.path / ".git").rglob("*"))
+    assert ship([*history(project.path), snapshot(project.path)]) == [committed, content(project.path)]
+    assert name != "lfs" or set((project.path / ".git").rglob("*")) == stored
 
 
 @pytest.fixture
@@ -322,6 +359,15 @@ def test_a_submodule_that_git_passes_over_is_an_empty_folder(with_submodules, pr
     head, tree = ship([history(project.path)[-1], snapshot(project.path)])
     assert head == tree
     assert head["lib/value"] == b"$Id$\n"
+
+
+def test_an_inactive_submodule_is_told_a_cure_that_works(with_submodules, project, ship, tmp_path):
+    folder = clone(project, tmp_path, "--recurse-submodules=other")
+    with pytest.raises(UsageError, match="submodule lib lacks commit") as refusal:
+        ship(history(folder), folder)
+    for cure in re.findall("`git (.*?)`", str(refusal.value)):
+        project.git("-C", folder, *cure.split())
+    assert ship(history(folder), folder) == [content(folder)]
 
 
 @pytest.mark.parametrize("how", ["replace", "packed", "grafts"])
