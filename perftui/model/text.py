@@ -40,9 +40,9 @@ def duration(seconds: float) -> str:
 
 def quantity(value: float, unit: str) -> str:
     """Three or four digits, in the unit that suits them."""
-    if unit == "s" and value:
+    if unit.partition("/")[0] in ("s", "J", "W") and (0 < abs(value) < 1 or (unit == "s" and value)):
         scale, name = next((pair for pair in _TIME_UNITS if abs(value) >= pair[0]), _TIME_UNITS[-1])
-        return f"{value / scale:.4g} {name}"
+        return f"{value / scale:.4g} {name.removesuffix('s')}{unit}"
     scale, prefix = next((pair for pair in _PREFIXES if abs(value) >= pair[0]), (1.0, ""))
     name = prefix + unit.removeprefix("1") if prefix and unit.startswith("1/") else prefix + unit
     return f"{value / scale:.4g} {name}".rstrip()

@@ -2,6 +2,7 @@ import pytest
 
 from perftui.formats.units import canonical, floor_of, is_rate, make_series, round_value
 from perftui.model.results import Better
+from perftui.model.text import quantity
 
 
 @pytest.mark.parametrize(
@@ -192,3 +193,10 @@ def test_floors_hide_only_noise(metric, unit, before, after, is_real):
 )
 def test_a_round_counts_all_its_iterations(unit, values, expected):
     assert round_value(make_series("a", unit, values)) == expected
+
+
+@pytest.mark.parametrize("text", ["7 ns/row", "3 mJ", "2 kW", "600 MB/s", "800 MFLOPS", "1.5 ms", "90 s"])
+def test_a_value_is_shown_with_a_prefix_again(text):
+    value, unit = text.split()
+    series = make_series("a", unit, [float(value)])
+    assert quantity(series.values[0], series.unit) == text
