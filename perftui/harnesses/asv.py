@@ -58,7 +58,6 @@ class AsvHarness(PythonHarness[AsvSettings]):
         "asv_profiling.py",
         "asv_suite.py",
         "asv_tracing.py",
-        "families.py",
     )
     family = r"[^.\[]+\.?(?:[a-z_]\w*\.)*"
 
@@ -143,6 +142,10 @@ class AsvHarness(PythonHarness[AsvSettings]):
         # A benchmark that has a `benchmark_name` may be anywhere.
         sources = read([posixpath.join(glob.escape(suite), "**/*.py")]).values()
         return [essence(source, []) for source in sources if b"benchmark_name" in source]
+
+    def selects(self, benchmark: str) -> bool:
+        """The listing has chosen already, and has kept the modules that failed and may hold a chosen one."""
+        return True
 
     def _config(self, read: ReadFiles) -> tuple[str, dict[str, Any]] | None:
         return _read_config(read, [self.settings.config] if self.settings.config else list(_CONFIGS))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from pydantic import Field
 
 from perftui.config.values import Globs, Patterns, Section, Text
-from perftui.harnesses.probes.families import is_chosen
+from perftui.harnesses.probes.families import is_chosen, may_be_chosen
 from perftui.model.results import Series, TaskResult
 from perftui.model.version import Version
 from perftui.store.blobs import Member
@@ -232,3 +232,7 @@ class Harness(ABC, Generic[Settings]):
         """The members of a family were chosen on the instance."""
         settings = self.settings
         return settings.share_process or is_chosen(benchmark, settings.include, settings.exclude)
+
+    def _selects_stand_in(self, name: str, prefix: str) -> bool:
+        """Like `selects`, for what is listed in place of the unknown benchmarks that begin with `prefix`."""
+        return may_be_chosen(name, prefix, self.settings.include, self.settings.exclude)

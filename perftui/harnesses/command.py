@@ -21,8 +21,8 @@ from perftui.harnesses.base import (
     ReadFiles,
     Site,
     Step,
-    shell,
 )
+from perftui.harnesses.pipelines import checked_shell
 from perftui.harnesses.words import paths_named_in
 from perftui.model.results import Series, TaskResult
 
@@ -63,12 +63,12 @@ class CommandHarness(Harness[CommandSettings]):
     settings_type = CommandSettings
 
     def list_benchmarks(self, site: Site) -> list[Step]:
-        return [shell("list", self.settings.list_command or f"echo {SOLE_BENCHMARK}", stdout=site.listing)]
+        return [checked_shell("list", self.settings.list_command or f"echo {SOLE_BENCHMARK}", site.listing)]
 
     def measure(self, site: Site, benchmark: str) -> Step:
         stdout = "" if self.settings.format == "wall" else site.output
         command = with_benchmark(self.settings.run, benchmark)
-        return replace(shell(MEASURE_STEP, command, stdout=stdout), own_memory=not stdout)
+        return replace(checked_shell(MEASURE_STEP, command, stdout=stdout), own_memory=not stdout)
 
     def parse(self, result: TaskResult) -> list[Series]:
         benchmark = result.about.benchmark

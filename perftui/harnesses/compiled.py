@@ -15,7 +15,7 @@ from perftui.harnesses.launching import LAUNCHER, call_probe
 from perftui.model.errors import ResultError
 from perftui.model.results import Series, TaskResult
 
-COMMON_PROBES = (*LAUNCHER, "compiled_programs.py")
+COMMON_PROBES = (*LAUNCHER, "compiled_programs.py", "sampling.py")
 USUAL_PATH = 'PATH="$PATH:$HOME/.cargo/bin:/usr/local/go/bin"'
 """For `sh`: where the probes look for tools."""
 _FOREIGN = re.compile(

@@ -32,6 +32,7 @@ from perftui.harnesses.jmh import (
 )
 from perftui.harnesses.jmh_source import source_of_class
 from perftui.harnesses.launching import call_probe
+from perftui.harnesses.probes.stand_ins import junit_prefix
 from perftui.harnesses.swapping import as_globs
 from perftui.model.errors import UsageError
 from perftui.model.results import Series, TaskResult
@@ -55,7 +56,14 @@ class JunitHarness(Harness[JunitSettings]):
     settings_type = JunitSettings
     probes = (
         *JVM_TRACER,
-        *("junit_build.py", "junit_launch.py", "junit_modules.py", "jmh_launch.py"),
+        *(
+            "junit_build.py",
+            "junit_launch.py",
+            "junit_modules.py",
+            "jmh_launch.py",
+            "stand_ins.py",
+            "families.py",
+        ),
         *("junit_maven.py", "junit_surefire.py", "maven_build.py", "maven_modules.py"),
         *("junit_gradle.py", "gradle_build.py"),
         *("JunitLauncher.java", "SingleTest.java", "TestFinder.java", "Junit4Tests.java", "Junit5Tests.java"),
@@ -134,6 +142,10 @@ class JunitHarness(Harness[JunitSettings]):
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
         return source_of_class(benchmark, read)
+
+    def selects(self, benchmark: str) -> bool:
+        prefix = junit_prefix(benchmark)
+        return self._selects_stand_in(benchmark, prefix) if prefix else super().selects(benchmark)
 
     @property
     def _jmh(self) -> JmhHarness:

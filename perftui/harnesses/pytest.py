@@ -104,6 +104,10 @@ class PytestHarness(PythonHarness[PytestSettings]):
         chosen = self.settings.model_dump(include=_TIMING) | {"names": names, "output": site.output}
         return self._call_in_venv(MEASURE_STEP, site, "pytest_tracing.measure_batch", **chosen)
 
+    def selects(self, benchmark: str) -> bool:
+        is_stand_in = benchmark.endswith(("::", "/"))
+        return self._selects_stand_in(benchmark, benchmark) if is_stand_in else super().selects(benchmark)
+
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
         files = files_of_test(benchmark, read)
         return source_of_test(benchmark, files), python_layout.helper_sources(files, read)

@@ -20,6 +20,7 @@ from perftui.store.blobs import Member, file_member
 
 PYTHON_PROBES = (
     *LAUNCHER,
+    "families.py",
     "folded_stacks.py",
     "python_backend.py",
     "python_batches.py",
@@ -35,9 +36,12 @@ PYTHON_PROBES = (
     "python_resolving.py",
     "python_reuse.py",
     "python_sampling.py",
+    "python_skips.py",
     "python_timing.py",
     "python_tracer.py",
     "python_wheels.py",
+    "sampling.py",
+    "stand_ins.py",
 )
 PROFILED_SECONDS = 1.0
 Samples = Annotated[int, Field(ge=1, le=10_000)]

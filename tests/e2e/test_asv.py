@@ -53,3 +53,20 @@ def test_todays_suite_finds_a_slowdown_from_before_it_was_written(project, perft
     counts = {(row["version"], *row["values"]) for row in perftui.rows() if row["benchmark"] == tracked}
     assert counts == {(first, 12), (slow, 6), (last, 6)}
     assert not perftui.gaps()
+
+
+@pytest.mark.parametrize("share_process", [False, True])
+def test_a_module_that_the_head_breaks_does_not_pass_a_narrowed_comparison(project, perftui, share_process):
+    suite = {
+        "benchmarks/__init__.py": "",
+        "benchmarks/cart.py": "from shop import total\ndef track_total(): return total()",
+        "benchmarks/tax.py": "def track_rate(): return 1",
+    }
+    base = project.commit({"asv.conf.json": "{}", "shop.py": "def total(): return 1", **suite})
+    head = project.commit({"shop.py": "def renamed(): return 1"})
+    project.configure(harness={"kind": "asv", "share_process": share_process})
+
+    done = perftui("compare", base, head, "--benchmark", "track_total|track_rate", expect=3, timeout=300)
+
+    assert (head, "cart.*" if share_process else "cart", "failed") in perftui.gaps()
+    assert "cannot import name 'total'" in done.stdout + done.stderr

@@ -86,3 +86,46 @@ def test_a_version_without_benchmarks_lists_none_and_says_why(tmp_path):
     version = CompiledVersion(tmp_path / "v", harness_of("go"), {"go.mod": MODULE, "shop.go": library(1)})
     assert "no package of ./... has a benchmark" in version.build()
     assert version.names() == []
+
+
+def test_a_benchmark_that_fails_before_it_has_shown_its_parts_is_listed_and_fails(tmp_path):
+    require("go")
+    halfway = 'func BenchmarkA(b *testing.B) { b.Run("first", func(*testing.B) {}); b.Fatal("no rows") }'
+    main = """
+func TestMain(m *testing.M) {
+    if os.Args[1] != "-test.list=^Benchmark" { fmt.Println("no database"); os.Exit(1) }
+    m.Run()
+}
+func BenchmarkB(b *testing.B) {}
+"""
+    files = {"go.mod": MODULE, "a_test.go": HEAD + halfway, "b/b_test.go": HEAD + main}
+    version = CompiledVersion(tmp_path / "v", harness_of("go", args="-benchtime 1x"), files)
+    version.build()
+
+    assert version.names() == ["BenchmarkA", "BenchmarkA/first", "b.BenchmarkB"]
+    assert "no rows" in version.failure("BenchmarkA")
+    assert "no database" in version.failure("b.BenchmarkB")
+
+
+@pytest.mark.parametrize("start", ["pakage shop\n", "package other\n", 'package shop\nimport "testing\n'])
+def test_a_test_file_that_go_cannot_read_fails_the_build(tmp_path, start):
+    require("go")
+    files = {"go.mod": MODULE, "shop.go": library(1), "shop_test.go": start + WORK}
+
+    CompiledVersion(tmp_path / "v", harness_of("go"), files).build(succeeds=False)
+
+
+def test_a_slow_benchmark_is_called_often_enough_to_meet_its_slower_calls(tmp_path):
+    require("go")
+    source = """package shop
+import ("testing"; "time")
+var calls int
+func BenchmarkA(b *testing.B) {
+    time.Sleep(210 * time.Millisecond)
+    calls++
+    b.ReportMetric(float64(calls), "calls/op")
+}"""
+    version = CompiledVersion(tmp_path / "v", harness_of("go"), {"go.mod": MODULE, "a_test.go": source})
+    version.build()
+
+    assert version.measure(*version.names())["BenchmarkA", "calls/op"].values == tuple(range(1, 11))

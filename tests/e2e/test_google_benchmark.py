@@ -1,3 +1,5 @@
+from statistics import fmean
+
 import pytest
 
 from perftui.model.errors import ResultError
@@ -97,3 +99,32 @@ def test_executables_keep_their_own_library_however_they_name_it(tmp_path):
     assert [found[name, "time:delay"].values for name in names] == [(1, 1, 1)] * 2
     with pytest.raises(ResultError, match="out of stock"):
         version.measure(names[0], "by-path::Bad")
+
+
+RARE = """
+#include <benchmark/benchmark.h>
+#include <cstdlib>
+void Rare(benchmark::State& state) {
+    static int calls;
+    for (auto _ : state) state.SetIterationTime(++calls % 5 ? 0.3 : 6.3);
+}
+BENCHMARK(Rare)->UseManualTime();
+void Steady(benchmark::State& state) { for (auto _ : state) state.SetIterationTime(0.001); }
+BENCHMARK(Steady)->UseManualTime();
+int crashes = std::getenv("CRASH") ? (std::abort(), 0) : 0;
+BENCHMARK_MAIN();
+"""
+
+
+def test_every_fifth_call_counts_and_a_crash_fails_the_listing(tmp_path, monkeypatch):
+    require("c++")
+    harness = harness_of("google-benchmark", "c++ rare.cc -lbenchmark -o rare")
+    version = CompiledVersion(tmp_path / "v", harness, {"rare.cc": RARE})
+    version.build()
+
+    found = version.measure(*version.names())
+
+    assert fmean(found["Rare/manual_time", "time"].values) == pytest.approx(1.5)
+    assert found["Steady/manual_time", "time"].values == pytest.approx([0.001] * 3)
+    monkeypatch.setenv("CRASH", "1")
+    assert "ended by signal 6" in version.run(harness.list_benchmarks(version.site), succeeds=False)

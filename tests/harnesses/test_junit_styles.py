@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -107,4 +108,47 @@ def test_each_kind_of_test_runs_from_a_build_made_elsewhere(tmp_path, monkeypatc
         assert re.search(last_line, log.splitlines()[-1]), log
 
     [series], _ = other.measure(junit_harness(jvm_args="-Dwords=mine"), "shop.KindsTest.tuned")
-    assert 1 <= len(series.values) <= 20
+    assert 1 <= len(series.values) <= 100
+
+
+RARE = """package shop;
+public class RareTest {
+    static int calls;
+    @org.junit.Test public void fifth() throws Exception { Thread.sleep(++calls % 5 == 0 ? 1000 : 260); }
+    @org.junit.Test public void hundredth() throws Exception { if (++calls % 100 == 0) Thread.sleep(300); }
+}"""
+UNLOADABLE = """package shop;
+class Gone {}
+public class UnloadableTest extends Gone { @org.junit.Test public void total() {} }"""
+INVALID = """package shop;
+@org.junit.runner.RunWith(org.junit.runners.Parameterized.class) public class InvalidTest {
+    @org.junit.runners.Parameterized.Parameters
+    public static Object[] sizes() { throw new IllegalStateException("no sizes"); }
+    @org.junit.Test public void total() {}
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_broken_classes_fail_and_rare_slow_executions_count(tmp_path, monkeypatch):
+    require("mvn")
+    monkeypatch.setenv(*next(iter(QUICK_START.items())))
+    sources = {"RareTest": RARE, "UnloadableTest": UNLOADABLE, "InvalidTest": INVALID}
+    files = maven_shop() | {f"old/src/test/java/shop/{name}.java": code for name, code in sources.items()}
+    harness = junit_harness(module="old", include=r"\.total$", warmup=0)
+    version = Checkout(tmp_path / "version", tmp_path / "cache", files)
+    version.build(harness)
+    [gone] = version.artifacts.rglob("Gone.class")
+    gone.unlink()
+    causes = {
+        "shop.InvalidTest.initializationError": "no sizes",
+        "shop.UnloadableTest.initializationError": "Gone",
+    }
+
+    assert list(filter(harness.selects, version.names(harness))) == list(causes)
+    for name, cause in causes.items():
+        assert cause in version.run([harness.measure(version.site, name)], expect=1).splitlines()[-1]
+    # A sleep takes at least its time, so noise can't fail these.
+    for name, mean in {"fifth": 0.4, "hundredth": 0.003}.items():
+        [series], _ = version.measure(harness, f"shop.RareTest.{name}")
+        assert fmean(series.values) >= mean

@@ -16,6 +16,7 @@ import java.util.List;
 public final class DirectTimer {
     /** Each is a number of calls, and how many times tiny a test may still be after them. The JIT needs them all. */
     private static final int[][] STAGES = {{1, 5000}, {10, 200}, {300, 15}, {2000, 4}, {500, 2}};
+    private static final int FIRST_LONG_STAGE = STAGES[2][0];
     private static final int TRIES = 10;
 
     public static void main(String[] args) throws Exception {
@@ -43,6 +44,8 @@ public final class DirectTimer {
     private static List<String> roughly(MethodHandle wrapper, double tiny) throws Throwable {
         double least = Double.MAX_VALUE;
         for (int[] stage : STAGES) {
+            // The best of a few calls may have missed a cost that falls on only some.
+            least = stage[0] <= FIRST_LONG_STAGE ? Double.MAX_VALUE : least;
             for (int attempt = 0; attempt < TRIES; attempt++) {
                 long began = System.nanoTime();
                 for (int call = 0; call < stage[0]; call++) {

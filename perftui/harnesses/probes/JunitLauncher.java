@@ -29,6 +29,7 @@ public final class JunitLauncher {
     private static final int USUAL_ITERATIONS = 5;
     private static final Pattern SKIPS = Pattern.compile("org\\..*\\.(AssumptionViolated|TestAborted)Exception");
     private static final long USUAL_NANOSECONDS = 500_000_000L;
+    private static final long SECOND = 1_000_000_000L;
     private static final int EXPLAINED = 86;
     /** Tests may replace System.err. */
     private static final PrintStream LOG = System.err;
@@ -59,7 +60,9 @@ public final class JunitLauncher {
             try {
                 names.addAll(finder.testsOf(className).keySet());
             } catch (Exception | LinkageError error) {
-                LOG.println(className + " is left out, as JUnit can't read it: " + describe(error));
+                LOG.println("JUnit can't read " + className + ": " + describe(error));
+                // JUnit 4's own name for a class that it can't run. Measuring it fails with the same error.
+                names.add(className + ".initializationError");
             }
         }
         return names;
@@ -126,13 +129,22 @@ public final class JunitLauncher {
     private static String time(SingleTest test, int executions) throws Throwable {
         StringJoiner values = new StringJoiner(" ");
         long began = System.nanoTime();
-        for (int left = executions > 0 ? executions : USUAL_EXECUTIONS; left > 0; left--) {
+        long quickest = Long.MAX_VALUE;
+        boolean goesOn = true;
+        for (int done = 1; goesOn; done++) {
+            long start = System.nanoTime();
             values.add(Long.toString(test.run()));
-            if (executions == 0 && System.nanoTime() - began > USUAL_NANOSECONDS) {
-                break;
-            }
+            long end = System.nanoTime();
+            quickest = Math.min(quickest, end - start);
+            goesOn = executions > 0 ? done < executions
+                    : done < executionsWanted(quickest) || done < USUAL_EXECUTIONS && end - began < USUAL_NANOSECONDS;
         }
         return values.toString();
+    }
+
+    /** Enough for a cost that falls on only a few executions to be in the mean. It follows sampling.py. */
+    private static long executionsWanted(long quickest) {
+        return 100 * quickest <= SECOND ? 100 : Math.min(10, 5 * SECOND / quickest);
     }
 
     private static String describe(Throwable error) {

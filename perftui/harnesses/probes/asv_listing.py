@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import functools
 import inspect
+import traceback
 from pathlib import Path
 from typing import Any
 
 from .asv_measuring import in_fork, prepare, time_limit
 from .asv_plan import Plan
 from .asv_suite import Suite, names_of
-from .families import is_chosen
+from .families import is_chosen, may_be_chosen
 from .python_origins import verify_imports
 from .python_site import ProbeError, Site, say
+from .python_skips import follows_own_failure
+from .stand_ins import write_stand_ins
 
 _SKIPPED = 77
 
@@ -38,8 +41,9 @@ def _names(site: Site, plan: Plan, include: list[str], exclude: list[str]) -> li
             # Only what is chosen is set up, as that may be slow.
             if is_chosen(name, include, exclude) and not _skips(site, plan, benchmark, index, name):
                 names.append(name)
-    # A module that can't be imported stands in for its benchmarks, so that their failure shows.
-    return list(dict.fromkeys([*names, *broken]))
+    write_stand_ins(site, {name: f"{name}." for name in broken})
+    names += [name for name in broken if may_be_chosen(name, f"{name}.", include, exclude)]
+    return list(dict.fromkeys(names))
 
 
 def _skips(site: Site, plan: Plan, benchmark: Any, index: int, name: str) -> bool:
@@ -55,18 +59,32 @@ def _skips(site: Site, plan: Plan, benchmark: Any, index: int, name: str) -> boo
         benchmark.set_param_idx(index)
         with prepare(site, benchmark, name), time_limit(name, benchmark.timeout or plan.timeout):
             try:
-                if benchmark.do_setup():
-                    return _SKIPPED
-                if by_body:
-                    benchmark.func(*benchmark._build_params())
+                for setup in benchmark._setups:
+                    setup(*benchmark._build_params())
             except NotImplementedError as error:
-                return _SKIPPED if type(error).__name__ == "SkipNotImplemented" else 1
+                return _SKIPPED if _is_by_design(plan, error) else 1
+            else:
+                return _try_body(plan, benchmark) if by_body else 0
             finally:
                 benchmark.do_teardown()
-        return 0
 
     # Any other failure is left for a round to report.
     return in_fork(attempt) == _SKIPPED
+
+
+def _try_body(plan: Plan, benchmark: Any) -> int:
+    try:
+        benchmark.func(*benchmark._build_params())
+    except NotImplementedError as error:
+        return _SKIPPED if type(error).__name__ == "SkipNotImplemented" and _is_by_design(plan, error) else 1
+    return 0
+
+
+def _is_by_design(plan: Plan, skip: NotImplementedError) -> bool:
+    """Whether the suite itself raised it, and not because the project's code failed."""
+    *_, (frame, _) = traceback.walk_tb(skip.__traceback__)
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in (plan.suite.name, "asv_runner") and not follows_own_failure(plan.source, skip)
 
 
 @functools.cache

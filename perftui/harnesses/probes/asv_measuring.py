@@ -8,6 +8,7 @@ import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from .asv_plan import Plan
 from .asv_suite import Suite
 from .python_origins import verify_imports
 from .python_site import ProbeError, Site, probe_command, say
+from .sampling import FEW_CALLS, budget_for, calls_wanted
 
 TYPE_CHECKING = False  # Spares importing typing.
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ class _Round:
         self._suite = Suite(site, self._plan).load()
         self._output = output
         self._budget = samples * sample_time
+        self._calls_budget, self._few_calls = budget_for(samples, sample_time), min(FEW_CALLS, int(samples))
         repeat = (1, samples, max(_SAMPLING_SECONDS, 2 * self._budget))
         self._defaults = SimpleNamespace(repeat=repeat, sample_time=sample_time, warmup_time=warmup)
 
@@ -86,10 +89,11 @@ class _Round:
         benchmark._attr_sources.append(self._defaults)
         seconds = benchmark.timeout or self._plan.timeout
         with prepare(self._site, benchmark, name), time_limit(name, seconds):
+            benchmark._setups = [_failing_on_skip(setup, name) for setup in benchmark._setups]
             if benchmark.do_setup():
-                raise ProbeError(f"{name} skipped itself in its setup; leave it out with harness.exclude")
+                raise ProbeError(f"{name} is marked to be skipped; leave it out with harness.exclude")
             try:
-                result = self._fill_up(benchmark, benchmark.do_run())
+                result = self._sample(benchmark)
             finally:
                 benchmark.do_teardown()
         is_sampled = isinstance(result, dict) and "samples" in result
@@ -99,15 +103,49 @@ class _Round:
         metric, unit = _METRICS.get(benchmark.type, ""), str(benchmark.unit)
         return {"unit": unit, "metric": metric, "values": list(map(float, values)), "number": number}
 
-    def _fill_up(self, benchmark: Any, result: Any) -> Any:
-        """Between setups asv times single calls, and a few of those say little if they are quick."""
-        if getattr(benchmark, "repeat", None) is self._defaults.repeat and benchmark._setups:
-            values = result["samples"]
-            if sum(values) * result["number"] < self._budget / 2 and len(values) < _MOST_SAMPLES:
-                benchmark.repeat, benchmark.warmup_time = (1, _MOST_SAMPLES - len(values), self._budget), 0
-                benchmark.number = result["number"]
-                values += benchmark.do_run()["samples"]
+    def _sample(self, benchmark: Any) -> Any:
+        """Return asv's result, with more samples if it timed too few calls and `repeat` is not set."""
+        is_open = getattr(benchmark, "repeat", None) is self._defaults.repeat
+        began, result = time.monotonic(), benchmark.do_run()
+        # Each sample of a `timeraw_` is the first call in a new process, so more would show nothing else.
+        if not is_open or type(benchmark).__name__ == "TimerawBenchmark":
+            return result
+        values, number = result["samples"], result["number"]
+        untimed = time.monotonic() - began - max(benchmark.warmup_time, 0) - sum(values) * number
+
+        def add(samples: int, seconds: float) -> None:
+            # The timeout is for the benchmark as its author knows it, so these samples must not use it up.
+            seconds = min(seconds, signal.getitimer(signal.ITIMER_REAL)[0] / 4)
+            if samples > 0 and seconds > min(values) * number:
+                benchmark.repeat, benchmark.warmup_time, benchmark.number = (1, samples, seconds), 0, number
+                values.extend(benchmark.do_run()["samples"])
+
+        # With its share of the setups, which take the round's time too.
+        overhead = max(untimed, 0) / len(values) / number if benchmark._setups else 0
+        # Between setups asv times single calls, and a few of those say little if they are quick.
+        if benchmark._setups and sum(values) * number < self._budget / 2:
+            add(_MOST_SAMPLES - len(values), self._budget)
+        # Calibration may have ended on a slow call, which is then the only sample.
+        if len(values) == 1 and calls_wanted(values[0], self._calls_budget, self._few_calls):
+            add(1, math.inf)
+        wanted = calls_wanted(max(min(values), 0) + overhead, self._calls_budget, self._few_calls)
+        add(math.ceil(wanted / number) - len(values), math.inf)
         return result
+
+
+def _failing_on_skip(setup: Callable[..., object], name: str) -> Callable[..., None]:
+    """asv would drop the error's traceback, and between samples it would time the call all the same."""
+
+    def checked(*parameters: object) -> None:
+        try:
+            setup(*parameters)
+        except NotImplementedError as error:
+            sys.excepthook(type(error), error, error.__traceback__)
+            raise ProbeError(
+                f"{name} skipped itself in its setup; leave it out with harness.exclude"
+            ) from None
+
+    return checked
 
 
 @contextlib.contextmanager

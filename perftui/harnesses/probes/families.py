@@ -13,6 +13,10 @@ TYPE_CHECKING = False  # Spares importing typing.
 if TYPE_CHECKING:
     from typing import Any
 
+STAND_INS = "stand-ins.json"
+"""In a version's home: for each stand-in of a broken module, how the names of its benchmarks would begin."""
+_LITERAL_START = re.compile(r"\^((?:(?:[\w/:-]|\\\W)(?![*?{]))*)")
+
 
 def members_file(home: str, family: str) -> str:
     return f"{home}/families/{hashlib.sha256(family.encode()).hexdigest()[:24]}"
@@ -23,10 +27,27 @@ def is_chosen(name: str, include: list[str], exclude: list[str]) -> bool:
     return wanted and not any(re.search(pattern, name) for pattern in exclude)
 
 
+def may_be_chosen(name: str, prefix: str, include: list[str], exclude: list[str]) -> bool:
+    """Like `is_chosen`, for a stand-in of unknown benchmarks whose names begin with the prefix."""
+    # A pattern that looks ahead may spare some of them.
+    plain = (pattern for pattern in exclude if not re.search(r"\(\?[!=]", pattern))
+    if any(re.search(pattern, text) for pattern in plain for text in (name, f"{prefix}\0")):
+        return False
+    prefixes = (prefix, f"{prefix[:-1]}$")  # The second is for the nested classes of Java.
+    starts = map(_literal_start, include)
+    return not include or any(start.startswith(prefixes) or prefix.startswith(start) for start in starts)
+
+
 def group(site: Site, listing: str, family: str, mark: str, include: list[str], exclude: list[str]) -> None:
     families: dict[str, list[str]] = {}
-    for name in Path(listing).read_text(encoding="utf-8").split("\n"):
-        if name and is_chosen(name, include, exclude):
+    file = site.home / STAND_INS
+    prefixes = json.loads(file.read_text()) if file.exists() else {}
+    for name in _read(listing):
+        if name in prefixes:
+            # Under the name that the family has where it loads.
+            if may_be_chosen(name, prefixes[name], include, exclude):
+                families.setdefault(prefixes[name] + mark, []).append(name)
+        elif is_chosen(name, include, exclude):
             start = re.match(family, name)
             families.setdefault((start[0] if start else name) + mark, []).append(name)
     (site.home / "families").mkdir(exist_ok=True)
@@ -64,6 +85,12 @@ def join_traces(site: Site, families: str, members: str, traces: str, output: st
                 json.dumps({"name": family, "lines": lines, **paths, "opaque": is_opaque}, default=sorted)
             )
     _write(output, joined)
+
+
+def _literal_start(pattern: str) -> str:
+    """Return a text with which all names begin that the pattern matches."""
+    found = None if "|" in pattern else _LITERAL_START.match(pattern)
+    return re.sub(r"\\(.)", r"\1", found[1]) if found else ""
 
 
 def _members(site: Site, family: str) -> list[str]:

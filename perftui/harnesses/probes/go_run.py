@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
-from .compiled_programs import Program, literal, write_listing, write_round
+from .compiled_programs import Program, literal, sets, write_listing, write_round
 from .python_site import ProbeError, Site, say
+from .sampling import repetitions_wanted
 
 # With -v, a benchmark's plain name is printed before it starts.
 _ONLY_BENCHMARKS = ("-test.run=^$", "-test.v")
@@ -28,13 +30,14 @@ def list_benchmarks(site: Site, listing: str, args: list[str], exclude: list[str
 
 def measure(site: Site, output: str, benchmark: str, names_file: str, args: list[str]) -> None:
     def run(program: Program, names: list[str]) -> str:
-        text = program.output(site, flags_for(names, args))
-        print(text, flush=True)
-        # A failure in a later repetition leaves the exit code at 0.
-        if problem := re.search(r"--- (FAIL|SKIP): (Benchmark\S*)", text):
-            raise ProbeError(f"{problem[2]} {'failed' if problem[1] == 'FAIL' else 'skipped itself'}")
-        # Without what the benchmark printed, which may stand in front of a line of Go's.
-        return "\n".join(re.findall(r"(?m)^Unit .*|Benchmark\S*(?: *\t *\d+\t.*)?$", text))
+        lines = _run(site, program, names, args)
+        is_open = not (sets(args, "-test.benchtime") or sets(args, "-test.count"))
+        for name in names if is_open else ():
+            timed = _timed_lines(lines, name, names)
+            if timed and (count := repetitions_wanted([run for _, run in timed])):
+                others = [line for line in lines if line not in dict(timed)]
+                lines = [*others, *_run(site, program, [name], [*args, f"-test.count={count}"])]
+        return "\n".join(lines)
 
     write_round(site, output, benchmark, names_file, run)
 
@@ -43,11 +46,32 @@ def flags_for(names: list[str], args: list[str]) -> list[str]:
     return [*_DEFAULTS, *_ONLY_BENCHMARKS, f"-test.bench={_pattern(names)}", *args]
 
 
+def _run(site: Site, program: Program, names: list[str], args: list[str]) -> list[str]:
+    text = program.output(site, flags_for(names, args))
+    print(text, flush=True)
+    # A failure in a later repetition leaves the exit code at 0.
+    if problem := re.search(r"--- (FAIL|SKIP): (Benchmark\S*)", text):
+        raise ProbeError(f"{problem[2]} {'failed' if problem[1] == 'FAIL' else 'skipped itself'}")
+    # Without what the benchmark printed, which may stand in front of a line of Go's.
+    return re.findall(r"(?m)^Unit .*|Benchmark\S*(?: *\t *\d+\t.*)?$", text)
+
+
+def _timed_lines(lines: list[str], name: str, names: list[str]) -> list[tuple[str, tuple[int, float]]]:
+    """Return a benchmark's lines of results, each with its number of calls and its seconds per call."""
+    result = re.compile(rf"({re.escape(name)}(-\d+)?) *\t *(\d+)\t *([\d.]+) ns/op")
+    return [
+        (line, (int(found[3]), float(found[4]) / 1e9))
+        for line in lines
+        if (found := result.match(line)) and not (found[2] and found[1] in names)
+    ]
+
+
 def _leaves(site: Site, program: Program, function: str, args: list[str]) -> list[str]:
     """Sub-benchmarks show only when they run, so each runs once. One that fails is listed too."""
     started: dict[str, None] = {}
     skipped: set[str] = set()
     measured: set[str] = set()
+    failed: set[str] = set()
     crashed: list[str] = []
     own = rf"{function}(?:/\S*)?"
     while True:
@@ -57,6 +81,7 @@ def _leaves(site: Site, program: Program, function: str, args: list[str]) -> lis
         names = re.findall(rf"(?m)^(?!\s|--- ).*?({own})$", done.stdout)
         started.update(dict.fromkeys(names))
         skipped.update(re.findall(rf"--- SKIP: ({own})", done.stdout))
+        failed.update(re.findall(rf"--- FAIL: ({own})", done.stdout))
         # With the suffix for processors, or without.
         results = re.findall(rf"({own}) *\t *\d+\t", done.stdout)
         measured.update(name if name in started else re.sub(r"-\d+$", "", name) for name in results)
@@ -68,8 +93,14 @@ def _leaves(site: Site, program: Program, function: str, args: list[str]) -> lis
         if b"test.skip" not in (site.artifacts / program.file).read_bytes():
             say(f"{names[-1]} crashed, and before Go 1.20 that hides the sub-benchmarks after it")
             break
-    parents = {name[: slash.start()] for name in started for slash in re.finditer("/", name)} - measured
-    return [name for name in started if name not in parents and name not in skipped]
+    # A parent that failed by itself may not have started all its sub-benchmarks.
+    parents = _parents(started) - measured - (failed - _parents(failed))
+    # If it never started, as when TestMain fails, a round is to say why.
+    return [name for name in started or [function] if name not in parents and name not in skipped]
+
+
+def _parents(names: Iterable[str]) -> set[str]:
+    return {name[: slash.start()] for name in names for slash in re.finditer("/", name)}
 
 
 def _excludes_all(pattern: str, function: str) -> bool:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from .compiled_programs import Program, literal, write_listing, write_round
+from .compiled_programs import Program, literal, sets, write_listing, write_round
 from .python_site import Site
+from .sampling import repetitions_wanted
 
 _DEFAULTS = ("--benchmark_min_time=0.2s", "--benchmark_repetitions=3")
 _CONSOLE = ("--benchmark_format=console", "--benchmark_color=false", "--benchmark_counters_tabular=false")
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def list_benchmarks(site: Site, listing: str, args: list[str]) -> None:
@@ -25,18 +29,52 @@ def list_benchmarks(site: Site, listing: str, args: list[str]) -> None:
 
 def measure(site: Site, output: str, benchmark: str, names_file: str, args: list[str]) -> None:
     def run(program: Program, names: list[str]) -> dict[str, object]:
-        file = site.home / "result.json"
-        file.unlink(missing_ok=True)
-        words = [*_in_its_syntax(site, program, [*_DEFAULTS, *args]), *_CONSOLE]
-        words += [f"--benchmark_filter=^({'|'.join(map(literal, names))})$"]
-        console = program.output(site, [*words, f"--benchmark_out={file}", "--benchmark_out_format=json"])
-        print(console, flush=True)
+        text, console = _run(site, program, names, args)
+        if not any(sets(args, flag.partition("=")[0]) for flag in _DEFAULTS):
+            text = _with_enough_calls(site, program, text, args)
         # Only the console shows which counters are rates, as in `rows=1.5k/s`, or inverted, as in `row=2ms`.
         units = dict(re.findall(r" ([^\s=]+)=[-+.\de]+[a-zA-Z]{0,2}?(/s|s)(?!\S)", console))
-        text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
         return {"text": text, "counter_units": units}
 
     write_round(site, output, benchmark, names_file, run)
+
+
+def _run(site: Site, program: Program, names: list[str], args: list[str]) -> tuple[str, str]:
+    """Return the report in JSON, and what was printed."""
+    file = site.home / "result.json"
+    file.unlink(missing_ok=True)
+    words = [*_in_its_syntax(site, program, [*_DEFAULTS, *args]), *_CONSOLE]
+    words += [f"--benchmark_filter=^({'|'.join(map(literal, names))})$"]
+    console = program.output(site, [*words, f"--benchmark_out={file}", "--benchmark_out_format=json"])
+    print(console, flush=True)
+    return file.read_text(encoding="utf-8", errors="replace") if file.exists() else "", console
+
+
+def _with_enough_calls(site: Site, program: Program, text: str, args: list[str]) -> str:
+    """Return the report, after measuring anew each benchmark that made too few calls."""
+    rows = _rows(text)
+    if any(row.get("error_occurred") or row.get("skipped") for row in rows):
+        return text
+    runs: dict[str, list[tuple[int, float]]] = {}
+    for row in rows:
+        # The library puts a benchmark's own counts in its name.
+        if row.get("run_type") == "iteration" and not re.search("/(repeats|iterations):", row["run_name"]):
+            seconds = row["real_time"] * _SECONDS[row["time_unit"]]
+            runs.setdefault(row["run_name"], []).append((row["iterations"], seconds))
+    for name, own in runs.items():
+        if count := repetitions_wanted(own):
+            again, _ = _run(site, program, [name], [*args, f"--benchmark_repetitions={count}"])
+            rows = [row for row in rows if row.get("run_name") != name] + _rows(again)
+            text = json.dumps({"benchmarks": rows})
+    return text
+
+
+def _rows(text: str) -> list[dict[str, Any]]:
+    """A report that can't be read has none here. The controller says what is wrong with it."""
+    try:
+        return list(json.loads(re.sub(r"(?<=: )-?(nan|inf)\b", "NaN", text), strict=False)["benchmarks"])
+    except (ValueError, KeyError):
+        return []
 
 
 def _in_its_syntax(site: Site, program: Program, args: list[str]) -> Iterator[str]:

@@ -17,6 +17,7 @@ from urllib.parse import quote
 
 from . import jmh_launch, junit_jmh, junit_modules
 from .python_site import Site
+from .stand_ins import junit_prefix, write_stand_ins
 
 _INDEX = "tests.json"
 _EXPLAINED = 86
@@ -37,6 +38,7 @@ def list_tests(site: Site, listing: str, jvm_args: list[str]) -> None:
         for folder, test in found
     }
     (site.home / _INDEX).write_text(json.dumps(index))
+    write_stand_ins(site, {name: prefix for name in index if (prefix := junit_prefix(name))})
     Path(listing).write_text("".join(f"{name}\n" for name in index), encoding="utf-8")
 
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import inspect
 import json
+import traceback
+from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 import pytest
 from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
@@ -12,6 +15,8 @@ from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 from .pytest_session import run_pytest
 from .python_origins import verify_imports
 from .python_site import ProbeError, Site, say
+from .python_skips import follows_own_failure, is_own_module
+from .stand_ins import write_stand_ins
 
 
 def list_tests(site: Site, tests: list[str], args: list[str], listing: str, lacks: str = "") -> None:
@@ -20,7 +25,7 @@ def list_tests(site: Site, tests: list[str], args: list[str], listing: str, lack
     for path in tests:
         if path not in present:
             say(f"this version has no {path}")
-    lister, code = _Lister(), 0
+    lister, code = _Lister(site), 0
     if present or not tests:
         code = run_pytest(site, lister, args, present)
     if lacks:
@@ -28,15 +33,34 @@ def list_tests(site: Site, tests: list[str], args: list[str], listing: str, lack
     verify_imports(site)
     if lister.errors or code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
         raise ProbeError(": ".join(["pytest can't collect the tests", *lister.errors[:1]]))
-    Path(listing).write_text("".join(f"{name}\n" for name in lister.names), encoding="utf-8")
+    write_stand_ins(site, {name: name for name in lister.broken}, lister.broken)
+    names = [*lister.names, *lister.broken]
+    Path(listing).write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
     say(f"tests to time: {len(lister.names)}")
 
 
 class _Lister:
-    def __init__(self) -> None:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.broken: dict[str, str] = {}
+        """Tracebacks of what was skipped as the project failed, by how its tests' names would begin."""
         self.names: list[str] = []
         self.errors: list[str] = []
         self.lacks: set[str] = set()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        caught = getattr(getattr(report, "call", None), "excinfo", None)
+        if report.skipped and caught and self._is_projects_fault(caught.value):
+            prefix = collector.nodeid + ("/" if collector.path.is_dir() else "::")
+            self.broken[prefix] = "".join(traceback.format_exception(caught.type, caught.value, caught.tb))
+
+    def _is_projects_fault(self, skip: BaseException) -> bool:
+        *_, (frame, _) = traceback.walk_tb(skip.__traceback__)
+        if frame.f_code.co_name == "importorskip":
+            return is_own_module(self._site, frame.f_locals["modname"])
+        return follows_own_failure(self._site, skip)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import pytest
 from .pytest_running import Runner, run_tests
 from .python_site import ProbeError, Site
 from .python_timing import Timer
+from .sampling import MANY_CALLS, averaged, calls_wanted
 
 MAX_VALUES = 1000
 
@@ -56,14 +57,28 @@ class _Measurer(Runner):
         benchmarks = getattr(getattr(item.config, "_benchmarksession", None), "benchmarks", [])
         function, self._timer = item.obj, Timer(**self._timing)
         item.obj = self._timer.wrap(function, timed_itself=lambda: bool(benchmarks))
+        if hasattr(fixture := item.funcargs.get("benchmark"), "_calibrate_timer"):
+            _ask_for_enough_rounds(fixture)
         if inspect.ismethod(function):
             # unittest looks the method up by its name.
             setattr(function.__self__, item.originalname, item.obj)
         yield
-        self.values[item.nodeid] = _thinned(benchmarks[0].stats.data) if benchmarks else self._timer.values
+        values = averaged(benchmarks[0].stats.data, MAX_VALUES) if benchmarks else self._timer.values
+        self.values[item.nodeid] = values
         benchmarks.clear()  # Spares the seconds that pytest-benchmark's own summary can take.
 
 
-def _thinned(values: list[float]) -> list[float]:
-    """Evenly spaced rounds, which keep the spread that averages would hide."""
-    return list(values[:: math.ceil(len(values) / MAX_VALUES) or 1])
+def _ask_for_enough_rounds(fixture: Any) -> None:
+    """pytest-benchmark plans its rounds from one call, and plans too few if that was a slow one."""
+    calibrate = fixture._calibrate_timer
+
+    def calibrate_and_plan(runner: Callable[[range], float]) -> tuple[float, int, range]:
+        duration, calls, loops = calibrate(runner)
+        budget, quickest = min(1.0, fixture._max_time), duration
+        if MANY_CALLS * duration > budget * calls and calls_wanted(duration / calls, budget):
+            quickest = min(duration, runner(loops), runner(loops))
+        rounds = math.ceil(calls_wanted(quickest / calls, budget) / calls)
+        fixture._min_rounds = max(fixture._min_rounds, rounds)
+        return duration, calls, loops
+
+    fixture._calibrate_timer = calibrate_and_plan

@@ -11,9 +11,11 @@ import pytest
 from .pytest_session import run_pytest
 from .python_origins import verify_imports
 from .python_site import ProbeError, Site
+from .stand_ins import fail_if_stand_in
 
 
 def run_tests(site: Site, runner: Runner, args: list[str]) -> None:
+    fail_if_stand_in(site, runner.tests)
     # Only the file is named, as pytest can't read every node id that it prints.
     code = run_pytest(site, runner, args, sorted({test.partition("::")[0] for test in runner.tests}))
     verify_imports(site)

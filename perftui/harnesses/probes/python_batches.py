@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from .python_site import ProbeError
 from .python_timing import Timer
+from .sampling import calls_wanted
 
 Call = Callable[[], object]
 _GLIMPSE = 1e-4
@@ -47,7 +48,8 @@ def rough_seconds(call: Call, tiny: float) -> float | None:
     if all(_time(call, 1) > 50 * tiny for _ in range(2)):
         return None
     calls = _calls_for_a_glimpse(call)
-    return min(_time(call, calls) for _ in range(3 * _GLIMPSES))
+    first = min(_time(call, calls) for _ in range(_LOOKS))
+    return first if first > 5 * tiny else min(_time(call, calls) for _ in range(3 * _GLIMPSES))
 
 
 def time_batch(batch: Mapping[str, Member], output: str, timer: Timer) -> None:
@@ -92,7 +94,9 @@ def _shares(members: tuple[Call, ...]) -> list[float]:
 
 
 def _calls_for_a_glimpse(call: Call) -> int:
-    return math.ceil(_GLIMPSE / max(min(_time(call, 10) for _ in range(3)), 1e-8))
+    """Enough for each glimpse to have the slow calls too, as the quickest or the median glimpse counts."""
+    quickest = max(min(_time(call, 10) for _ in range(3)), 1e-8)
+    return max(math.ceil(_GLIMPSE / quickest), calls_wanted(quickest, 100 * _GLIMPSE, few=1))
 
 
 def _time(call: Call, calls: int) -> float:

@@ -10,6 +10,8 @@ from itertools import repeat
 from time import perf_counter
 from typing import Any
 
+from .sampling import averaged, budget_for, calls_wanted
+
 _MAX_GROWTH = 10
 _MARGIN = 1.1
 
@@ -63,7 +65,9 @@ class Timer:
                 calls = math.ceil(calls * min(shortfall, _MAX_GROWTH))
             elif warmed >= self._warmup:
                 break
-        for _ in range(self._samples):
+        budget, found = budget_for(self._samples, self._sample_time), list[float]()
+        while len(found) < self._samples or len(found) * calls < calls_wanted(min(found), budget, few=0):
             yield calls
-            self.values.append(self._elapsed / calls)
+            found.append(self._elapsed / calls)
+        self.values = averaged(found, self._samples)
         self.is_repeating = False
