@@ -13,6 +13,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from benchmarks import rivals
+from benchmarks.gates import GATE_CASES, gate_figures, run_gate
 from benchmarks.rig import verdict
 from perftui.model.findings import Estimate, Status
 from perftui.model.work import Phase
@@ -161,14 +162,18 @@ def figures(case: Case, results: Sequence[Result]) -> Iterable[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join((*CASES, *GATE_CASES)))
     parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1)
     parser.add_argument("--rivals", action="store_true", help="needs benchmarks/requirements.txt")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
     with ProcessPoolExecutor() as pool:
-        for name in options.cases or CASES:
+        for name in options.cases or (*CASES, *(() if options.rivals else GATE_CASES)):
+            if gated := GATE_CASES.get(name):
+                outcomes = list(pool.map(partial(run_gate, gated), seeds))
+                print(name, *gate_figures(gated, outcomes), sep="\n  ", flush=True)
+                continue
             case = CASES[name]
             if not options.rivals:
                 print(

@@ -17,14 +17,14 @@ _CLIP = 1.5
 
 
 def compare_pairs(pairs: Sequence[Pair]) -> Comparison:
-    estimate = _estimate([pair.difference for pair in pairs])
+    estimate = estimate_change([pair.difference for pair in pairs])
     middle = median(pair.first + pair.second for pair in pairs) / 2
     return Comparison(
         estimate, from_log(middle - estimate.change / 2), from_log(middle + estimate.change / 2)
     )
 
 
-def _estimate(differences: Sequence[float]) -> Estimate:
+def estimate_change(differences: Sequence[float]) -> Estimate:
     """Huber's location. The interval holds each value about which the clipped differences look symmetric."""
     values = np.asarray(differences)
     clip = max(_CLIP * float(np.median(np.abs(values - np.median(values)))), 1e-9)

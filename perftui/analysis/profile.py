@@ -1,8 +1,8 @@
 """A series over the history, as the planned rounds show it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from perftui.analysis.fit import Fit, Floats, Integers, fit_jumps
 from perftui.analysis.samples import FIELDS
-from perftui.analysis.scale import from_log, to_log
+from perftui.analysis.scale import centred, from_log, to_log
 from perftui.model.findings import Comparison, Estimate
 
 UNSTABLE = 0.05
@@ -45,6 +45,8 @@ class Profile:
     """On the log scale, as a typical instance would give them."""
     confounded: Sequence[bool]
     """For each link: its two versions were mostly measured on different instances."""
+    stated: Mapping[tuple[int, int], Estimate] = field(default_factory=dict)
+    """By two places, the estimates that the levels were made to agree with."""
 
     @cached_property
     def spread(self) -> float | None:
@@ -55,6 +57,11 @@ class Profile:
 
     def value(self, place: int) -> float:
         return from_log(float(self.levels[place]))
+
+    def values_at(self, timeline: Sequence[int]) -> list[float | None]:
+        """Return the value of each of these versions, or None where it has none."""
+        places = {version: place for place, version in enumerate(self.versions)}
+        return [self.value(places[each]) if each in places else None for each in timeline]
 
     def weigh(self, start: int, weights: Floats) -> tuple[float, float, int]:
         """A weighted sum of the jumps from link `start` on; its standard error and degrees of freedom."""
@@ -71,14 +78,50 @@ class Profile:
 
     def compare(self, older: int, newer: int) -> Comparison:
         """Of two places."""
-        return self.comparison(older, newer, *self.weigh(older, np.ones(newer - older)))
+        if estimate := self.stated.get((older, newer)):
+            return centred(estimate, self.value(older), self.value(newer))
+        _, error, freedom = self.weigh(older, np.ones(newer - older))
+        return self.comparison(older, newer, float(self.levels[newer] - self.levels[older]), error, freedom)
+
+    def agreeing_with(
+        self, changes: Mapping[tuple[int, int], Comparison], anchor: tuple[int, int] | None
+    ) -> "Profile":
+        """Return a profile whose levels show exactly these changes between versions, which are better known.
+
+        The other links move as far as their errors are tied to those that are corrected. Where changes
+        contradict each other, the first stands. The values at the versions of `anchor` become that change's.
+        """
+        places = {version: place for place, version in enumerate(self.versions)}
+        known = {
+            (places[a], places[b]): each for (a, b), each in changes.items() if a in places and b in places
+        }
+        if not known:
+            return self
+        jumps, links = np.diff(self.levels), np.arange(len(self.levels) - 1)
+        # How each link moves with the error of each corrected span, as in a Kalman filter's update.
+        corrections: list[tuple[Floats, Floats]] = []
+        for (older, newer), change in known.items():
+            span = ((links >= older) & (links < newer)).astype(np.float64)
+            prior = np.concatenate(
+                [fit.covariance @ span[at : at + len(fit.jumps)] for at, fit in self.stretches]
+            )
+            pull = prior - sum(gain * (earlier @ span) for earlier, gain in corrections)
+            if (variance := float(pull @ span)) > 1e-9 * float(prior @ span):
+                corrections.append((pull, pull / variance))
+                jumps = jumps + pull / variance * (change.estimate.change - span @ jumps)
+        levels = np.concatenate(([0.0], np.cumsum(jumps)))
+        levels += np.median(self.levels - levels)
+        before = changes[anchor].before if anchor and set(anchor) <= places.keys() else None
+        if anchor and before is not None and before * from_log(float(levels[places[anchor[0]]])) > 0:
+            levels += to_log(before) - levels[places[anchor[0]]]
+        return replace(self, levels=levels, stated={span: each.estimate for span, each in known.items()})
 
     def comparison(self, older: int, newer: int, change: float, error: float, freedom: int) -> Comparison:
         estimate = Estimate(change)
         if freedom and math.isfinite(error):
             margin = float(stdtrit(freedom, 0.975)) * error
             estimate = Estimate(change, change - margin, change + margin)
-        return Comparison(estimate, self.value(older), self.value(newer))
+        return centred(estimate, self.value(older), self.value(newer))
 
 
 def make_profile(rows: Sequence[float], timeline: Sequence[int]) -> Profile:

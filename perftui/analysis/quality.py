@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from itertools import combinations
 from statistics import mean, median, stdev
@@ -10,9 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
-
-from perftui.model.results import Measurement
-from perftui.model.work import Phase
 
 PERCENTILES = (50, 90, 95, 99, 99.5)
 STABLE_UP_TO = 0.01
@@ -37,6 +34,8 @@ class Cell(NamedTuple):
 class RunValues(NamedTuple):
     strategy: str
     rounds: Mapping[Cell, Sequence[float]]
+    noise: Mapping[Metric, float | None] = {}
+    """Of the judged metrics, as the run's report states it."""
 
 
 class Anova(NamedTuple):
@@ -79,6 +78,8 @@ class Deviation(NamedTuple):
     rsd: float | None
     """The median over those cells."""
     largest: float | None
+    noise: float | None = None
+    """The median over the runs."""
 
     @property
     def stability(self) -> Stability | None:
@@ -98,17 +99,6 @@ class Quality(NamedTuple):
         """Of the metrics that have a class."""
         classes = [each.stability for each in self.deviations if each.stability]
         return {each: classes.count(each) / len(classes) if classes else None for each in Stability}
-
-
-def round_values(measurements: Iterable[Measurement]) -> dict[Cell, list[float]]:
-    """Of the planned rounds alone: other phases measure some cells more often than the rest."""
-    rounds: defaultdict[Cell, list[float]] = defaultdict(list)
-    for each in measurements:
-        if each.phase is Phase.PLAN:
-            series = each.series
-            cell = Cell(each.version, Metric(series.benchmark, series.metric, series.unit))
-            rounds[cell].append(median(series.values))
-    return dict(rounds)
 
 
 def assess(runs: Sequence[RunValues]) -> Quality:
@@ -187,7 +177,11 @@ def _deviations(runs: Sequence[RunValues]) -> list[Deviation]:
             own = found.setdefault(cell.metric, [])
             if (rsd := relative_deviation(rounds)) is not None:
                 own.append(rsd)
-    return [
-        Deviation(metric, len(own), round(median(own), _DIGITS) if own else None, max(own, default=None))
-        for metric, own in sorted(found.items())
-    ]
+    deviations = []
+    for metric, own in sorted(found.items()):
+        noises = [noise for run in runs if (noise := run.noise.get(metric)) is not None]
+        typical = round(median(own), _DIGITS) if own else None
+        deviations.append(
+            Deviation(metric, len(own), typical, max(own, default=None), median(noises) if noises else None)
+        )
+    return deviations

@@ -30,12 +30,22 @@ class Samples:
     def __init__(self, benchmark: int) -> None:
         self.benchmark = benchmark
         self._numbers = array("d")
+        self._version_bits = 0
 
     def __len__(self) -> int:
         return len(self._numbers) // FIELDS
 
     def add(self, version: int, block: int, round_: int, instance: int, value: float) -> None:
         self._numbers.fromlist([version, block, round_, instance, value])
+        self._version_bits |= 1 << version
+
+    def copy(self) -> "Samples":
+        copied = Samples(self.benchmark)
+        copied._numbers, copied._version_bits = self._numbers[:], self._version_bits
+        return copied
+
+    def has_version(self, version: int) -> bool:
+        return bool(self._version_bits >> version & 1)
 
     def rows(self, count: int) -> Sequence[float]:
         """A flat copy of the first so many."""

@@ -2,7 +2,7 @@
 
 import math
 
-from perftui.model.findings import Comparison
+from perftui.model.findings import Comparison, Estimate
 
 _SMALLEST = 1e-30
 _BOUNDLESS = 30.0
@@ -35,3 +35,11 @@ def ratios_of(comparison: Comparison) -> tuple[float | None, float | None, float
     changes = (estimate.change, estimate.low, estimate.high)
     ratio, low, high = (to_ratio(-each if min(before, after) < 0 else each) for each in changes)
     return (ratio, high, low) if min(before, after) < 0 else (ratio, low, high)
+
+
+def centred(estimate: Estimate, before: float, after: float) -> Comparison:
+    """Return a comparison whose two values have the estimate's ratio, and the same middle as these."""
+    if before * after <= 0:
+        return Comparison(estimate, before, after)
+    middle, half = (to_log(before) + to_log(after)) / 2, estimate.change / 2
+    return Comparison(estimate, from_log(middle - half), from_log(middle + half))

@@ -10,6 +10,7 @@ from perftui.cli.options import (
     ConfigOption,
     ConfigurationName,
     Detach,
+    Detect,
     FailOnRegression,
     JsonEvents,
     Local,
@@ -45,6 +46,7 @@ def bisect(
     seed: Seed = None,
     strict: Strict = False,
     fail_on_regression: FailOnRegression = False,
+    detect: Detect = None,
     smoke: Smoke = False,
     max_time: MaxTime = None,
     max_cost: MaxCost = None,
@@ -56,10 +58,10 @@ def bisect(
     from perftui.versions.history import select_probes
     from perftui.versions.repository import open_repository
 
-    def choose(settings: "Config") -> "list[Version]":
+    def choose(settings: "Config") -> "tuple[list[Version], str]":
         return select_probes(
             open_repository(settings.project.repo), good, bad, probe_count(len(settings.fleet.names) or 1)
-        )
+        ), ""
 
     launch = Launch(
         config=config,
@@ -72,6 +74,7 @@ def bisect(
         seed=seed,
         strict=strict,
         is_gate=fail_on_regression,
+        detect=detect,
         smoke=smoke,
         max_time=max_time,
         max_cost=max_cost,

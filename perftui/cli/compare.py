@@ -10,6 +10,7 @@ from perftui.cli.options import (
     ConfigOption,
     ConfigurationName,
     Detach,
+    Detect,
     FailOnRegression,
     JsonEvents,
     Local,
@@ -25,12 +26,17 @@ from perftui.cli.options import (
 
 if TYPE_CHECKING:
     from perftui.config.schema import Config
-    from perftui.model.version import Version
+    from perftui.versions.comparison import Pair
 
 
 def compare(
     base: Annotated[
-        str, typer.Argument(metavar="BASE", help="The commit to compare with.", show_default=False)
+        str,
+        typer.Argument(
+            metavar="BASE",
+            help="The commit to compare with. Without HEAD, or as BASE...HEAD, its merge base is used.",
+            show_default=False,
+        ),
     ],
     head: Annotated[
         str | None, typer.Argument(metavar="[HEAD]", help="By default, the working tree.", show_default=False)
@@ -51,6 +57,7 @@ def compare(
     seed: Seed = None,
     strict: Strict = False,
     fail_on_regression: FailOnRegression = False,
+    detect: Detect = None,
     smoke: Smoke = False,
     max_time: MaxTime = None,
     max_cost: MaxCost = None,
@@ -58,8 +65,8 @@ def compare(
 ) -> None:
     """Compare two versions, as the gate of a pull request.
 
-    Exits with 1 on a confirmed regression, and with 3 if it can't tell. The summary is Markdown unless
-    stdout is a terminal.
+    Exits with 0 only if a regression of the size --detect (by default 10%) is ruled out, with 1 on a
+    confirmed regression, and with 3 if it can't tell. The summary is Markdown unless stdout is a terminal.
     """
     from perftui.cli.output import check_writable, is_stdout
     from perftui.model.errors import UsageError
@@ -75,9 +82,9 @@ def compare(
         raise UsageError("-o: --json takes up stdout. Give -o a file.")
     check_writable(output)
 
-    def choose(settings: "Config") -> "list[Version]":
+    def choose(settings: "Config") -> "Pair":
         own_files = [Path(path).absolute() for path in (settings.store.url, output) if path]
-        return choose_pair(open_repository(settings.project.repo), base, head, own_files).versions
+        return choose_pair(open_repository(settings.project.repo), base, head, own_files)
 
     launch = Launch(
         config=config,
@@ -90,6 +97,7 @@ def compare(
         seed=seed,
         strict=strict,
         is_gate=True,
+        detect=detect,
         smoke=smoke,
         max_time=max_time,
         max_cost=max_cost,

@@ -16,7 +16,11 @@ EXAMPLES = {
         "run --detach --name nightly --max-time 8h",
         "run config.json",
     ],
-    "compare": ["compare HEAD", "compare origin/main HEAD -o summary.md"],
+    "compare": [
+        "compare main",
+        "compare origin/main...HEAD -o summary.md",
+        "compare v1.0 v1.1 --detect 5% --max-time 30m",
+    ],
     "bisect": ["bisect v1.0 main --benchmark Parse.large"],
     "report": [
         "report",

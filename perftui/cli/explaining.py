@@ -43,9 +43,10 @@ def profile_findings(
     """Keeps an explanation of each. Returns why the others have none."""
     pairs = defaultdict(list)
     for finding in findings:
-        pairs[finding.older, finding.newer].append(finding)
+        pairs[finding.suspect.older, finding.suspect.newer].append(finding)
     failures = {}
-    for (older, newer), own in pairs.items():
+    for own in pairs.values():
+        older, newer = own[0].older, own[0].newer
         folder = create_profiling(parent, state, own, wishes)
         changes = count(len(own), "change")
         tell(f"Profiling {older.short} and {newer.short} for {changes}, as run {folder.manifest.id}")

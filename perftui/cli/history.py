@@ -98,7 +98,7 @@ def _write_changes(
 
     from perftui.cli.output import render_lines, tell
     from perftui.history.changes import by_rank
-    from perftui.history.wording import CHANGE_FIELDS
+    from perftui.history.wording import CHANGE_FIELDS, missing_at_newest
     from perftui.model import SCHEMA
     from perftui.report.history import change_documents, change_lines, write_table
 
@@ -116,4 +116,5 @@ def _write_changes(
     elif found:
         render_lines(change_lines(found, record), file)
     else:
-        tell("No change was found.")
+        missing = missing_at_newest(record, tracks)
+        tell(f"No change was found, but {missing}." if missing else "No change was found.")

@@ -23,7 +23,9 @@ def hunt(
         str | None,
         typer.Option(metavar="BASE", help="Find the inputs that are slowest relative to this commit."),
     ] = None,
-    version: Annotated[str, typer.Option(metavar="V", help="The commit to hunt in.")] = "HEAD",
+    version: Annotated[
+        str | None, typer.Option(metavar="V", help="The commit to hunt in. By default, HEAD.")
+    ] = None,
     worktree: Annotated[bool, typer.Option("--worktree", help="Hunt in the working tree instead.")] = False,
     save: Annotated[
         str | None,
@@ -83,5 +85,6 @@ def hunt(
         accept_keys=accept_keys,
         configuration=configuration,
     )
-    chosen = None if worktree else version
-    raise typer.Exit(launch.go(Mode.HUNT, lambda each: hunt_versions(check_hunt(each), chosen, against)))
+    raise typer.Exit(
+        launch.go(Mode.HUNT, lambda each: hunt_versions(check_hunt(each), version, against, worktree))
+    )

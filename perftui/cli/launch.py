@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from perftui.model.errors import ExitCode
+from perftui.model.errors import ExitCode, UsageError
 
 if TYPE_CHECKING:
     from perftui.config.schema import Config
     from perftui.model.manifest import Mode
     from perftui.model.version import Version
+
+    Chosen = tuple[Sequence[Version], str]
+    """The versions of a run, and a note on how they were chosen."""
 
 
 class Launch(NamedTuple):
@@ -29,24 +32,36 @@ class Launch(NamedTuple):
     accept_keys: bool
     configuration: str
     range_: str | None = None
+    detect: str | None = None
     select_only: bool = False
     benchmark: str | None = None
     markdown: Path | None = None
 
-    def go(self, mode: "Mode", choose: "Callable[[Config], Sequence[Version]] | None" = None) -> ExitCode:
+    def go(self, mode: "Mode", choose: "Callable[[Config], Chosen] | None" = None) -> ExitCode:
         from perftui.cli.output import tell
         from perftui.cli.settings import load_settings, read_limits
         from perftui.run.creation import create_run, draft_manifest
 
         settings = load_settings(
-            self.config, self.range_, self.local, self.strategy, self.seed, self.benchmark, self.configuration
+            self.config,
+            self.range_,
+            self.local,
+            self.strategy,
+            self.seed,
+            self.benchmark,
+            self.configuration,
+            self.detect,
         )
+        if self.detect is not None and not self.is_gate:
+            raise UsageError("--detect: only a gate rules out regressions. Add --fail-on-regression.")
         seconds, cost = read_limits(self.max_time, self.max_cost)
+        versions, note = choose(settings) if choose else ([], "")
         draft = draft_manifest(
             settings,
             self.config.parent,
             mode=mode,
-            versions=choose(settings) if choose else (),
+            versions=versions,
+            notes=[note],
             name=self.name,
             configuration=self.configuration,
             smoke=self.smoke,
@@ -57,6 +72,8 @@ class Launch(NamedTuple):
             max_cost=cost,
         )
         folder = create_run(draft, settings)
+        for line in folder.manifest.notes:
+            tell(line)
         for warning in folder.manifest.warnings:
             tell(f"warning: {warning}")
 

@@ -37,8 +37,15 @@ FailOnRegression = Annotated[
     bool,
     typer.Option("--fail-on-regression", help="Exit with 1 on a confirmed regression, and 3 if in doubt."),
 ]
+Detect = Annotated[
+    str | None,
+    typer.Option(metavar="P", help="A gate passes only if it rules out a regression of this size, as in 5%."),
+]
 Smoke = Annotated[bool, typer.Option("--smoke", help="Try the setup: as few versions as can be, one round.")]
-MaxTime = Annotated[str | None, typer.Option(metavar="T", help="End the run after this long, as in 2h.")]
+MaxTime = Annotated[
+    str | None,
+    typer.Option(metavar="T", help="End the run after this long, as in 2h. A gate may use all of it."),
+]
 MaxCost = Annotated[
     str | None, typer.Option(metavar="C", help="End the run before it costs more, by fleet.price_per_hour.")
 ]

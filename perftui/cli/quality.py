@@ -19,8 +19,9 @@ def quality(runs: Runs, as_json: AsJson = False) -> None:
     _check_one_project(folders)
 
     # After the checks, so that a mistyped run does not wait for scipy.
-    from perftui.analysis.quality import RunValues, assess, round_values
+    from perftui.analysis.quality import RunValues, assess
     from perftui.report.quality import Source, quality_document, quality_text
+    from perftui.run.quality_values import round_values, stated_noise
 
     values, sources, losses = [], [], []
     for folder in folders:
@@ -37,7 +38,7 @@ def quality(runs: Runs, as_json: AsJson = False) -> None:
                 f"Run {manifest.id} has measured nothing; `perftui status {manifest.id}` shows why. "
                 "Name only runs that have measurements."
             )
-        values.append(RunValues(manifest.strategy, rounds))
+        values.append(RunValues(manifest.strategy, rounds, stated_noise(harvest.state)))
         sources.append(Source(manifest, harvest.unreadable))
     found = assess(values)
     if as_json:

@@ -10,6 +10,7 @@ from perftui.cli.options import (
     ConfigPath,
     ConfigurationName,
     Detach,
+    Detect,
     FailOnRegression,
     JsonEvents,
     Local,
@@ -38,6 +39,7 @@ def run(
     seed: Seed = None,
     strict: Strict = False,
     fail_on_regression: FailOnRegression = False,
+    detect: Detect = None,
     smoke: Smoke = False,
     select_only: Annotated[
         bool, typer.Option("--select-only", help="Build, trace and select, and measure nothing yet.")
@@ -76,6 +78,7 @@ def run(
         seed=seed,
         strict=strict,
         is_gate=fail_on_regression,
+        detect=detect,
         smoke=smoke,
         max_time=max_time,
         max_cost=max_cost,

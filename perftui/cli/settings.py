@@ -7,7 +7,7 @@ from pathlib import Path
 from perftui.config.configurations import as_configured
 from perftui.config.load import load_config
 from perftui.config.schema import Config
-from perftui.config.values import parse_duration
+from perftui.config.values import parse_duration, parse_percentage
 from perftui.model.errors import UsageError
 from perftui.model.results import DEFAULT_CONFIGURATION
 
@@ -20,6 +20,7 @@ def load_settings(
     seed: int | None,
     benchmark: str | None = None,
     configuration: str = DEFAULT_CONFIGURATION,
+    detect: str | None = None,
 ) -> Config:
     if local is not None and local < 1:
         raise UsageError(f"--local: {local} instances can't do the work. Give 1 or more.")
@@ -34,6 +35,7 @@ def load_settings(
         "versions.range": range_,
         "measure.strategy": strategy,
         "measure.seed": seed,
+        "measure.detect": _percentage("--detect", detect),
     }
     overrides: dict[str, object] = {key: value for key, value in flags.items() if value is not None}
     if range_:
@@ -47,6 +49,15 @@ def load_settings(
         if benchmark
         else config
     )
+
+
+def _percentage(flag: str, text: str | None) -> str | None:
+    try:
+        if text is not None and not parse_percentage(text):
+            raise ValueError("no measurement can rule out a change of 0%; give a size above zero")
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}.") from error
+    return text
 
 
 def read_limits(max_time: str | None, max_cost: str | None) -> tuple[float | None, float | None]:

@@ -7,7 +7,8 @@ from perftui.model.findings import Ground, Status
 from perftui.model.hunt import SAVED
 from perftui.model.text import one_line
 from perftui.model.work import FAMILY_MARK
-from perftui.run.findings import Finding, find_findings
+from perftui.run.findings import Finding
+from perftui.run.series import stated_findings
 from perftui.run.state import RunState
 
 USUAL_COUNT = 3
@@ -17,7 +18,7 @@ def choose(state: RunState, benchmark: str | None, version: str | None) -> list[
     """The foremost confirmed ones; or all that are named, even if they are only suspected."""
     run, found = (
         state.manifest.id,
-        [each for each in find_findings(state) if each.status is not Status.DISMISSED],
+        [each for each in stated_findings(state) if each.status is not Status.DISMISSED],
     )
     if not found:
         raise UsageError(

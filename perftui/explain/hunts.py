@@ -17,12 +17,11 @@ from perftui.config.schema import Config
 from perftui.model.errors import UsageError
 from perftui.model.hunt import SAVED, Input
 from perftui.model.manifest import Mode
-from perftui.model.version import Version
 from perftui.planning.breeder import validity_of
 from perftui.planning.standings import slowest_inputs
 from perftui.run.lookup import all_runs, find_run
 from perftui.store.files import replacing
-from perftui.versions.comparison import choose_pair, hunt_command
+from perftui.versions.comparison import Pair, choose_pair, hunt_command
 from perftui.versions.history import select_single
 from perftui.versions.repository import open_repository
 
@@ -43,14 +42,15 @@ def check_hunt(config: Config) -> Config:
     return config
 
 
-def hunt_versions(config: Config, version: str | None, against: str | None) -> list[Version]:
-    """Without a version, the working tree."""
+def hunt_versions(config: Config, version: str | None, against: str | None, worktree: bool = False) -> Pair:
+    """Return the versions of a hunt. Unless a version is named, the base is the merge base."""
     repository = open_repository(config.project.repo)
     own_files = [Path(config.store.url)] if config.store.url else []
-    if against:
-        head = None if "..." in against and version == "HEAD" else version  # HEAD is --version's default.
-        return choose_pair(repository, against, head, own_files, hunt_command).versions
-    return [select_single(repository, version, own_files)]
+    if not against:
+        return Pair([select_single(repository, None if worktree else version or "HEAD", own_files)])
+    if not (worktree or version or ".." in against):
+        against += "..."
+    return choose_pair(repository, against, None if worktree else version, own_files, hunt_command)
 
 
 def save_input(path: Path, name: str, run: str | None, rank: int) -> str:

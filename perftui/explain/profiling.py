@@ -56,15 +56,15 @@ def create_profiling(
     tables["harness"] |= {"profile": wishes.profiler} if wishes.profiler else {}
     tables["measure"] |= {"strategy": "paired", "rounds": wishes.rounds}
     tables["fleet"] = narrowed_fleet(parent.config.fleet, state, wishes.instance, wishes.local)
-    if (pinned := manifest.pinned) and pinned.revision:
-        tables["pin"]["revision"] = pinned.revision
+    if (pinned := manifest.pinned_in(findings[0].suspect.newer)) and pinned.revision:
+        del tables["pin"]  # The revision that it names may have moved.
     config = validate(Config, tables)
     if reason := why_no_profile(load_harness(config)):
         raise UsageError(
             f"Can't profile run {manifest.id}: {reason}. Give --profiler a command that prints folded "
             "stacks; harness.profile does that for later runs."
         )
-    if pinned and with_pinned_packed(manifest, config).pinned != pinned:
+    if pinned and config.pin.folder and with_pinned_packed(manifest, config).pinned != pinned:
         raise UsageError(
             f"{config.pin.folder} is not what run {manifest.id} measured. Restore it, or run again."
         )

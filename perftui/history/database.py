@@ -51,7 +51,8 @@ MIGRATIONS = (
     DELETE FROM series; DELETE FROM points; DELETE FROM runs; DELETE FROM run_facts; DELETE FROM covered;
     DELETE FROM changes;
     CREATE TABLE imports (name TEXT PRIMARY KEY, digest TEXT NOT NULL, made_up TEXT NOT NULL) WITHOUT ROWID;
-    CREATE INDEX imports_by_digest ON imports (digest)
+    CREATE INDEX imports_by_digest ON imports (digest);
+    CREATE TABLE noise (series INTEGER PRIMARY KEY, created REAL NOT NULL, noise REAL)
     """,
 )
 """Each takes the schema one version further. One that was released never changes."""

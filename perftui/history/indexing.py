@@ -5,7 +5,7 @@ import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from statistics import median
 
 import msgspec
@@ -24,6 +24,10 @@ from perftui.model.version import Version
 
 _Row = tuple[int, int, int, float, float | None, float | None, bytes]
 _ADD_POINTS = "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?, ?)"
+_ADD_NOISE = """
+    INSERT INTO noise VALUES (?, ?, ?) ON CONFLICT (series) DO UPDATE
+    SET created = excluded.created, noise = excluded.noise WHERE excluded.created >= created
+"""
 # What git said of a version outranks what a result file did.
 _ADD_VERSION = """
     INSERT INTO versions
@@ -78,6 +82,8 @@ class Indexer:
             for each in levels
         )
         self._database.executemany(_ADD_POINTS, points)
+        noises = zip(series.values(), repeat(facts.created), summary.noise, strict=False)
+        self._database.executemany(_ADD_NOISE, noises)
         execute("DELETE FROM changes WHERE run = ?", [run])
         for change in summary.changes:
             number = series[_key_of(change, series)]

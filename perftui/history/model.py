@@ -157,3 +157,5 @@ class RunSummary(Struct, frozen=True):
     """Equal for runs that measure the same benchmarks in the same way."""
     covered: tuple[str, ...] = ()
     """The versions at which nothing is left to measure."""
+    noise: tuple[float | None, ...] = ()
+    """For each series of `levels`, as the run's report states it. Format 1 has none."""

@@ -122,6 +122,13 @@ class History:
         """
         return float(self._execute(query, (track.project, track.last)).fetchone()[0])
 
+    def noise(self, track: Track) -> list[float | None]:
+        """Return the noise that the newest run states, in a list that is empty if no run states any."""
+        query = (
+            f"SELECT noise FROM noise WHERE series IN {_listed(track.series)} ORDER BY created DESC LIMIT 1"
+        )
+        return [noise for (noise,) in self._execute(query)]
+
     def changes(self, track: Track) -> list[Change]:
         """Confirmed and suspected ones."""
         found = self.found_by_runs(track)

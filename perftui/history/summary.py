@@ -8,16 +8,18 @@ from typing import Any
 
 import msgspec
 
-from perftui.analysis.profile import make_profile
+from perftui.analysis.profile import Profile
 from perftui.analysis.samples import Samples
 from perftui.analysis.shifts import t_bar
 from perftui.history.archive import Archive
 from perftui.history.model import Activity, Change, InstanceUse, Level, RunFacts, RunSummary
 from perftui.model.manifest import Manifest, Mode
 from perftui.model.status import RunStatus
+from perftui.planning.screening import noise_of
 from perftui.run import diary
 from perftui.run.findings import Finding, find_findings
 from perftui.run.folder import RunFolder
+from perftui.run.series import by_series, fit_series, series_data, stated_findings
 from perftui.run.state import RunState
 
 _KINDS = {
@@ -46,21 +48,23 @@ def add_summary(archive: Archive, state: RunState, journal_size: int) -> None:
 
 def summarise(state: RunState) -> RunSummary:
     manifest, docket, history = state.manifest, state.board.docket, state.history
-    judged, on_timeline = set(docket.judged_series()), set(state.board.timeline)
+    on_timeline, findings = set(state.board.timeline), stated_findings(state)
+    own, judged = by_series(find_findings(state)), set(docket.judged_series())
+    data = {key: series_data(state, key, own[key]) for key in sorted(docket.samples)}
+    profiles = {key: fit_series(each) for key, each in data.items() if key in judged}
     is_whole = state.status is RunStatus.FINISHED and manifest.mode is Mode.RUN
     return RunSummary(
         _facts(state),
         tuple(history),
         tuple(each for number, each in enumerate(state.versions) if number not in on_timeline),
-        tuple(
-            (key, tuple(_levels(state, each, key in judged))) for key, each in sorted(docket.samples.items())
-        ),
-        tuple(_change(state, finding) for finding in find_findings(state)),
+        tuple((key, tuple(_levels(state, each.samples, profiles.get(key)))) for key, each in data.items()),
+        tuple(_change(state, finding) for finding in findings),
         manifest.is_collected,
         manifest.has_alerts,
         state.board.rounds,
         recipe_of(manifest.config["harness"]),
         tuple(version.id for version in history if is_whole),
+        tuple(noise_of(key, profiles[key]) if key in profiles else None for key in data),
     )
 
 
@@ -68,11 +72,11 @@ def recipe_of(harness: Mapping[str, Any]) -> str:
     return hashlib.sha256(msgspec.json.encode(harness, order="sorted")).hexdigest()[:16]
 
 
-def _levels(state: RunState, samples: Samples, is_judged: bool) -> Iterator[Level]:
+def _levels(state: RunState, samples: Samples, profile: Profile | None) -> Iterator[Level]:
+    """A series that is not judged has no profile."""
     timeline, rounds = state.board.timeline, samples.by_version()
     values, spread, freedom = {version: median(each) for version, each in rounds.items()}, None, 0
-    if is_judged:
-        profile = make_profile(samples.rows(len(samples)), timeline)
+    if profile:
         values = {version: profile.value(place) for place, version in enumerate(profile.versions)}
         spread, freedom = profile.spread, sum(each.fit.freedom for each in profile.stretches)
     measured = [(place, version) for place, version in enumerate(timeline) if version in values]

@@ -1,12 +1,14 @@
 """The history's changes in words, and as JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from perftui.history.model import Change
+from perftui.history.model import Change, Track
+from perftui.history.query import History
 from perftui.model.findings import Ground
 from perftui.model.text import one_line, quantity
 from perftui.model.version import Version, short_id
-from perftui.run.wording import describe_ratio, describe_span
+from perftui.run.wording import describe_ratio, describe_span, listed
 
 _OWN = "project configuration benchmark metric unit previous version ratio low high before after status kind"
 CHANGE_FIELDS = (
@@ -30,7 +32,9 @@ def change_sentence(change: Change) -> str:
     """As in: Parse.large became 31% slower (27–35%) at ff99a8a, confirmed"""
     title = change.benchmark if change.metric == "time" else f"{change.benchmark} ({change.metric})"
     ends = [quantity(each, change.unit) for each in (change.before, change.after) if each is not None]
-    deed = describe_ratio((telling_ratio(change), change.low, change.high), change.unit, ends)
+    deed = describe_ratio(
+        (telling_ratio(change), change.low, change.high), change.unit, ends, change.is_regression
+    )
     place = describe_span(short_id(change.previous), short_id(change.version), change.kind, change.is_exact)
     return one_line(
         f"{title} {'started to time out' if change.kind is Ground.TIMEOUT else deed} {place}, {change.status}"
@@ -49,3 +53,14 @@ def change_document(change: Change, version: Version) -> dict[str, Any]:
         change.command or None,
     )
     return dict(zip(CHANGE_FIELDS, (*(getattr(change, name) for name in _OWN.split()), *others), strict=True))
+
+
+def missing_at_newest(history: History, tracks: Sequence[Track]) -> str:
+    """Return a clause on the tracks that end before their project's newest version, or "" if none does."""
+    judged = [each for each in tracks if not each.is_retired and ":" not in each.metric]
+    behind = [each for each in judged if each.last != history.versions(each.project)[-1].id]
+    if not behind:
+        return ""
+    newest = history.versions(behind[0].project)[-1].short
+    names = dict.fromkeys(one_line(each.benchmark) for each in behind if each.project == behind[0].project)
+    return f"the newest version, {newest}, failed or was not measured in {listed(list(names))}"

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from perftui.model.findings import Ruling, Suspect, Trial
+from perftui.model.findings import GateCheck, Ruling, Suspect, Trial
 from perftui.model.hunt import Attempt, Bottleneck, Brood, Input
 from perftui.model.manifest import check_format
 from perftui.model.results import Score
@@ -34,6 +34,8 @@ class RunEnded(BaseEvent, frozen=True):
     """Stopped by a signal, so `attach` goes on with it."""
     at_limit: bool = False
     """Of time or cost."""
+    is_config_error: bool = False
+    """The results show a mistake in the config."""
 
 
 class RunResumed(BaseEvent, frozen=True):
@@ -236,6 +238,17 @@ class Ruled(BaseEvent, frozen=True):
     ruling: Ruling
 
 
+class GateChecked(BaseEvent, frozen=True):
+    checks: tuple[GateCheck, ...]
+    """Each replaces the earlier one of its series."""
+
+
+class GatePairsGivenUp(BaseEvent, frozen=True):
+    """No instance can measure both versions that the gate compares."""
+
+    benchmark: int
+
+
 class Concluded(BaseEvent, frozen=True):
     """The rounds so far leave nothing to follow up."""
 
@@ -397,6 +410,8 @@ Event = (
     | Probed
     | TrialsOpened
     | Ruled
+    | GateChecked
+    | GatePairsGivenUp
     | Concluded
     | Retried
     | Listed

@@ -79,3 +79,32 @@ class Ruling(Struct, frozen=True, omit_defaults=True):
     pairs: int = 0
     reason: str = ""
     """Why it stays suspected."""
+
+
+class Failures(Struct, frozen=True, array_like=True):
+    """How many of a version's rounds gave no value."""
+
+    failed: int = 0
+    rounds: int = 0
+
+
+class GateCheck(Struct, frozen=True, omit_defaults=True):
+    """What all pairs of a series show about the two versions that a gate compares."""
+
+    series: SeriesKey
+    benchmark: int
+    older: int
+    newer: int
+    pairs: int
+    failures: tuple[Failures, Failures]
+    """Of the older and the newer version."""
+    found: Comparison | None = None
+    ruled_out: float | None = None
+    """Regressions of this share or more are ruled out; if the direction is a guess, changes either way."""
+    mean_regression: float | None = None
+    """The share by which the mean is worse, if nothing else keeps the series from passing."""
+    pairs_needed: int = 0
+    """About how many more it takes to decide."""
+
+    def rules_out(self, size: float) -> bool:
+        return self.ruled_out is not None and self.ruled_out <= size

@@ -79,9 +79,17 @@ class Manifest(Struct, frozen=True):
     """0 if suspects get no trial."""
     is_gate: bool = False
     """Whether its findings decide the exit code."""
+    detect: float = 0.1
+    detect_rounds: int = 100
+    is_smoke: bool = False
+    """A smoke run only tries the setup, and judges nothing."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what is compared, for the summary."""
     warnings: tuple[str, ...] = ()
     """About the clone that the run began in."""
     pinned: Pinned | None = None
+    fallback: Pinned | None = None
+    """In a comparison, the base's own benchmarks, for those in `pinned` that don't run on the base."""
     metrics: tuple[str, ...] = ()
     """Patterns for those that are judged. Without any, all but the secondary ones are."""
     selects: bool = False
@@ -97,6 +105,20 @@ class Manifest(Struct, frozen=True):
     is_collected: bool = False
     has_alerts: bool = False
     """Whether `collect` is to tell a hook or webhook of its confirmed regressions."""
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether the run measures until regressions of the size `detect` are ruled out."""
+        return self.is_gate and not self.is_smoke
+
+    @property
+    def fallback_versions(self) -> tuple[int, ...]:
+        """The numbers of the base and the head with the `fallback` benchmarks. They follow `versions`."""
+        return (2, 3) if self.fallback else ()
+
+    def pinned_in(self, version: int) -> Pinned | None:
+        """Return the files that a version is measured with, if they are pinned."""
+        return self.fallback if version in self.fallback_versions else self.pinned
 
 
 def check_format(found: object, what: str) -> None:

@@ -16,6 +16,8 @@ class Phase(StrEnum):
     PLAN = "plan"
     LINK = "link"
     CONFIRM = "confirm"
+    FALLBACK = "fallback"
+    """Only in exports: a pair of a comparison that ran the base's benchmark, and not the head's."""
 
 
 class Purpose(StrEnum):
@@ -25,7 +27,7 @@ class Purpose(StrEnum):
     EXTRA = "extra"
     """A further round of a benchmark that is too noisy."""
     PAIR = "pair"
-    """Evidence for a trial."""
+    """Evidence for a trial or a gate."""
 
 
 class Outcome(StrEnum):
@@ -95,6 +97,8 @@ class Subject(Struct, frozen=True, omit_defaults=True):
     round: int = 0
     block: int = 0
     phase: Phase = Phase.PLAN
+    is_fallback: bool = False
+    """Whether the version has the base's benchmarks; see `Manifest.fallback`."""
 
     def __str__(self) -> str:
         if self.kind is TaskKind.MEASURE:

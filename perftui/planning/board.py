@@ -29,12 +29,21 @@ _TIMEOUTS_TO_GIVE_UP = 2
 class Cell:
     measured: int = 0
     """Rounds of the plan."""
-    has_worked: bool = False
+    worked: int = 0
+    """All rounds that gave values, with links and pairs."""
+    paired: int = 0
+    """Those of `worked` that belong to pairs."""
+    failed_blocks: frozenset[int] = frozenset()
+    """The blocks whose round failed, and was not run again."""
     failures: int = 0
     failed_on: frozenset[str] = frozenset()
     timeouts: int = 0
     failure: ev.RoundEnded | None = None
     """The latest."""
+
+    @property
+    def has_worked(self) -> bool:
+        return bool(self.worked)
 
 
 class Board:
@@ -66,7 +75,7 @@ class Board:
         self.open = self.measured = self.failed = 0
         self.rearranged: set[str] = set()
         """Lanes whose queue changed other than by doing its first task. The reader empties this."""
-        self._version_count, self._ids_before = len(manifest.versions), 0
+        self._version_count, self._ids_before = len(manifest.versions) + len(manifest.fallback_versions), 0
 
     @property
     def total(self) -> int:
@@ -75,7 +84,8 @@ class Board:
     @property
     def awaits_verdict(self) -> bool:
         """Whether there are suspects to try, rounds that may hold some, or generations to come."""
-        return (bool(self.manifest.confirm_rounds) and not self.docket.is_settled) or self.hunt.goes_on
+        follows_up = bool(self.manifest.confirm_rounds) or self.manifest.needs_evidence
+        return (follows_up and not self.docket.is_settled) or self.hunt.goes_on
 
     def is_left_out(self, version: int, benchmark: int) -> bool:
         """Whether the plan has no rounds of a cell."""
@@ -83,7 +93,7 @@ class Board:
 
     def holder_of(self, version: int, benchmark: int, round_: int) -> Job | None:
         """The job in which a round is still open."""
-        for job in self._open_jobs(version):
+        for job in self.open_jobs(version):
             block = job.block
             if (block.benchmark, block.round) == (benchmark, round_) and version not in block.links:
                 return job
@@ -211,7 +221,7 @@ class Board:
         self.rearranged.add(instance)
         return self.lanes[instance]
 
-    def _open_jobs(self, version: int) -> Iterator[Job]:
+    def open_jobs(self, version: int) -> Iterator[Job]:
         return (job for job in self.jobs_by_version[version] if version in job.open)
 
     def _assign(self, event: ev.Assigned) -> None:
@@ -256,6 +266,7 @@ class Board:
                 del lane.failed_jobs[job.block.id]
             if cell := self.cells.get((version, job.block.benchmark)):
                 cell.timeouts = 0
+                cell.failed_blocks -= {job.block.id}
 
     def _close(self, job: Job, version: int) -> None:
         lane = self.lanes[job.instance]
@@ -283,10 +294,12 @@ class Board:
         self.docket.record(event, job.block if job else None)
         if event.attempts:
             self.hunt.record(event)
+        is_paired = job is not None and job.is_pair
         if job and event.version not in job.open:
             job = None
         if event.outcome is Outcome.OK:
-            cell.has_worked = True
+            cell.worked += 1
+            cell.paired += is_paired
             if own := self.jobs.get(event.block):
                 own.has_begun = True
             self.lanes[event.instance].streak.clear()
@@ -306,6 +319,7 @@ class Board:
             self.lanes[event.instance].streak.append(event)
             cell.failure = event
             cell.failures += 1
+            cell.failed_blocks |= {job.block.id}
             cell.failed_on |= {event.instance}
             if not cell.has_worked:
                 self.failing_cells.add((event.version, event.benchmark))
@@ -315,7 +329,7 @@ class Board:
 
     def _give_up(self, version: int, benchmark: int) -> None:
         """A benchmark that only ever hangs would cost a whole timeout for each round that is left."""
-        for job in self._open_jobs(version):
+        for job in self.open_jobs(version):
             if job.block.benchmark == benchmark:
                 self._fail(job, version)
                 self.rearranged.add(job.instance)
@@ -332,7 +346,7 @@ class Board:
             self.rearranged.add(lane.name)
 
     def _fail_what_cannot_run(self, version: int) -> None:
-        for job in self._open_jobs(version):
+        for job in self.open_jobs(version):
             if self.lanes[job.instance].cannot_measure(version, job.block.benchmark):
                 self._fail(job, version)
                 self.build_news += 1

@@ -17,7 +17,9 @@ def claim_builds(board: Board, usable: Sequence[str], asking: Iterable[str]) -> 
     for lane in map(board.lanes.__getitem__, asking):
         if lane.assigned_builds or not lane.is_up or lane.setup is not Outcome.OK:
             continue
-        if len(builds.artifacts[lane.platform]) == len(board.timeline):
+        if len(builds.artifacts[lane.platform]) == len(board.timeline) + len(
+            board.manifest.fallback_versions
+        ):
             continue
         if not (lacking := [version for version in _wanted_by(board, lane) if builds.awaits(lane, version)]):
             continue
@@ -28,6 +30,18 @@ def claim_builds(board: Board, usable: Sequence[str], asking: Iterable[str]) -> 
             if is_wanted and version not in taken and lane.name not in builds.suspects.get(version, ()):
                 yield ev.BuildsAssigned(instance=lane.name, versions=(version,))
                 break
+
+
+def list_base_benchmarks(board: Board, usable: Sequence[str]) -> Iterator[ev.Event]:
+    """Have the base built with its own benchmarks, as its list shows which are new and which were removed."""
+    base = board.manifest.fallback_versions[0]
+    is_tried = any(
+        base in lane.assigned_builds or base in lane.build_failures for lane in board.lanes.values()
+    )
+    if not (is_tried or board.catalogue.is_listed(base)):
+        able = (lane for lane in map(board.lanes.__getitem__, usable) if base not in lane.builds)
+        if lane := min(able, key=lambda lane: (not lane.has_built, not lane.is_up), default=None):
+            yield ev.BuildsAssigned(instance=lane.name, versions=(*lane.assigned_builds, base))
 
 
 def _wanted_by(board: Board, lane: Lane) -> Sequence[int]:

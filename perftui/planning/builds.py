@@ -18,6 +18,9 @@ class Builds:
         """The instances on which a version failed, until it is given up."""
         self.artifacts: defaultdict[str, dict[int, str]] = defaultdict(dict)
         """By platform and version, as in `Shared`."""
+        self.from_cache: set[int] = set()
+        """The versions that were installed from an earlier run's build."""
+        self._cached: set[tuple[str, int]] = set()
         self._built_on: set[tuple[str, int]] = set()
 
     def is_broken(self, version: int) -> bool:
@@ -47,6 +50,7 @@ class Builds:
             lane.builds[version], lane.has_built = Outcome.OK, True
             if event.installed:
                 lane.installed.add(version)
+                self.from_cache.update([version] * ((lane.platform, version) in self._cached))
             if event.unlisted:
                 lane.unlisted[version] = frozenset(event.unlisted)
             if event.artifact and lane.is_up:
@@ -72,6 +76,8 @@ class Builds:
 
     def share(self, event: ev.Shared, lanes: Iterable[Lane]) -> Iterator[str]:
         """Yields the lanes that this matters to."""
+        if event.from_cache:
+            self._cached.update((event.platform, version) for version in event.artifacts)
         for version, digest in event.artifacts.items():
             self.artifacts[event.platform].setdefault(version, digest)
         for lane in lanes:

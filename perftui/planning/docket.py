@@ -8,7 +8,7 @@ from perftui.analysis.samples import Pair, Samples
 from perftui.analysis.scale import to_log
 from perftui.formats.upgrading import named_metrics
 from perftui.model import events as ev
-from perftui.model.findings import Ground, Ruling, Status, Suspect, Trial
+from perftui.model.findings import GateCheck, Ground, Ruling, Status, Suspect, Trial
 from perftui.model.results import Score, SeriesKey
 from perftui.model.work import Block, Phase, Purpose
 
@@ -22,6 +22,9 @@ class PairRecord:
     after: int = 0
     """The block that its instance measured just before."""
 
+    def value(self, version: int, series: SeriesKey) -> float | None:
+        return next((each.value for each in self.scores.get(version, ()) if each.key == series), None)
+
 
 @dataclass(slots=True)
 class Hearing:
@@ -29,6 +32,8 @@ class Hearing:
 
     pairs: list[PairRecord] = field(default_factory=list)
     open: int = 0
+    before_resuming: int = 0
+    """How many pairs it had when the run last resumed. A gate's budget counts the rest."""
 
 
 @dataclass(slots=True)
@@ -43,21 +48,21 @@ class Case:
 
     def evidence(self) -> tuple[list[Pair], int]:
         """The whole pairs, and how many others had a round that gave no value."""
-        suspect, last = self.trial.suspect, -1
-        pairs, lost = [], 0
-        for record in self.hearing.pairs[self.start :]:
-            values = {
-                version: next((to_log(each.value) for each in scores if each.key == suspect.series), None)
-                for version, scores in record.scores.items()
-            }
-            first, second = map(values.get, record.block.versions)
-            lost += None in values.values()
-            if first is not None and second is not None:
-                pairs.append(
-                    Pair(first, second, record.block.versions[0] == suspect.newer, record.after == last)
-                )
-                last = record.block.id
-        return pairs, lost
+        return pairs_in(self.hearing.pairs[self.start :], self.trial.suspect.series, self.trial.suspect.newer)
+
+
+def pairs_in(records: Sequence[PairRecord], series: SeriesKey, newer: int) -> tuple[list[Pair], int]:
+    """Return a series' whole pairs, and how many others had a round that gave no value."""
+    pairs, lost, last = [], 0, -1
+    for record in records:
+        values = [record.value(version, series) for version in record.block.versions]
+        first, second = values
+        lost += values.count(None) > len(values) - len(record.scores)
+        if first is not None and second is not None:
+            newer_first = record.block.versions[0] == newer
+            pairs.append(Pair(to_log(first), to_log(second), newer_first, record.after == last))
+            last = record.block.id
+    return pairs, lost
 
 
 def has_changed(trial: Trial, ruling: Ruling | None) -> bool:
@@ -79,6 +84,13 @@ class Docket:
         self.first_screened: dict[tuple[SeriesKey, int, int], float] = {}
         """By claim, the time of the screening that raised it, unless a trial did."""
         self.cases: dict[int, Case] = {}
+        self.checks: dict[SeriesKey, GateCheck] = {}
+        self.checked = 0
+        """Grows whenever `checks` change."""
+        self.given_up: set[int] = set()
+        """The benchmarks for which the gate can get no more pairs."""
+        self.guessed: set[SeriesKey] = set()
+        """The series whose direction is a guess."""
         self.open_in_pairs = 0
         self.news = 0
         """Grows with each round that is not of a pair."""
@@ -100,6 +112,11 @@ class Docket:
         named = {metric for each in self._metrics for metric in named_metrics(each, metrics)}
         judged = named or {metric for metric in metrics if ":" not in metric} or metrics
         return sorted(key for key in self.samples if key.metric in judged)
+
+    def unmatched_metrics(self) -> list[str]:
+        """Return the patterns of `measure.metrics` that match no metric so far."""
+        metrics = {key.metric for key in self.samples}
+        return [each for each in self._metrics if not named_metrics(each, metrics)]
 
     def hearing(self, benchmark: int, *versions: int) -> Hearing:
         return self._hearings[benchmark, frozenset(versions)]
@@ -123,12 +140,20 @@ class Docket:
             case ev.Ruled():
                 self.cases[event.trial].ruling = event.ruling
                 self.turns += 1
+            case ev.GateChecked():
+                self.checks |= {check.series: check for check in event.checks}
+                self.checked += 1
+            case ev.GatePairsGivenUp():
+                self.given_up.add(event.benchmark)
             case ev.Concluded():
                 self.is_concluded = True
             case ev.RunResumed():
                 self.is_concluded = False
                 for case in self.cases.values():
                     case.may_retry = bool(case.ruling and case.ruling.reason)
+                self.given_up.clear()
+                for hearing in self._hearings.values():
+                    hearing.before_resuming = len(hearing.pairs)
 
     def add_pair(self, block: Block, instance: str) -> None:
         hearing = self.hearing(block.benchmark, *block.versions)
@@ -155,4 +180,5 @@ class Docket:
             for score in event.scores:
                 if (samples := self.samples.get(key := score.key)) is None:
                     samples = self.samples[key] = Samples(event.benchmark)
+                    self.guessed.update([key] * score.is_direction_guessed)
                 samples.add(event.version, event.block, event.round, instance, score.value)

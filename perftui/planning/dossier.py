@@ -7,13 +7,16 @@ from typing import NamedTuple, Protocol
 
 from perftui.analysis.samples import Pair, Samples
 from perftui.model import events as ev
-from perftui.model.findings import Ruling, Trial
+from perftui.model.findings import GateCheck, Ruling, Trial
 from perftui.model.manifest import Manifest
 from perftui.model.results import SeriesKey
 from perftui.model.version import Version
 from perftui.model.work import Outcome
 from perftui.planning.board import Board, Cell
 from perftui.planning.docket import Case
+from perftui.planning.gate.inputs import GateInput, gate_inputs
+from perftui.planning.metrics import unmatched_metrics_error
+from perftui.planning.pairing import PairRequest
 from perftui.planning.scopes import has_unplanned
 from perftui.planning.selection import Selection
 
@@ -70,6 +73,11 @@ class Dossier:
     stamp: tuple[int, int]
     selection: Selection
     """Its decisions are final by the time that there is evidence."""
+    guessed: frozenset[SeriesKey]
+    gate_inputs: Sequence[GateInput]
+    checks: Mapping[SeriesKey, GateCheck]
+    has_time_limit: bool
+    config_error: str
 
     def health(self, version: int, benchmark: int) -> Health:
         if version in self.broken or self.is_absent(version, benchmark):
@@ -83,6 +91,7 @@ class Review(NamedTuple):
     events: Sequence[ev.Event]
     pairs: Mapping[int, int]
     """How many more each trial wants."""
+    gate_pairs: Sequence[PairRequest] = ()
 
 
 def is_plan_done(board: Board) -> bool:
@@ -93,7 +102,7 @@ def is_plan_done(board: Board) -> bool:
     )
 
 
-def take_dossier(board: Board, versions: Sequence[Version]) -> Dossier:
+def take_dossier(board: Board, versions: Sequence[Version], has_time_limit: bool = False) -> Dossier:
     docket = board.docket
     suspects = (case.trial.suspect for case in docket.cases.values())
     tried = {(version, each.benchmark) for each in suspects for version in (each.older, each.newer)}
@@ -115,6 +124,11 @@ def take_dossier(board: Board, versions: Sequence[Version]) -> Dossier:
         working=frozenset(key for key in tried if key in board.cells and board.cells[key].has_worked),
         stamp=(docket.news, docket.turns),
         selection=board.selection,
+        guessed=frozenset(docket.guessed),
+        gate_inputs=gate_inputs(board) if board.manifest.needs_evidence else (),
+        checks=dict(docket.checks),
+        has_time_limit=has_time_limit,
+        config_error=unmatched_metrics_error(board),
     )
 
 

@@ -27,16 +27,16 @@ class Inquiry:
         is_stuck = self._lacks_instances or bool(self._board.open) or not is_plan_done(self._board)
         return self._board.docket.is_settled or (is_stuck and not usable)
 
-    def ask(self, versions: Sequence[Version], usable: Sequence[str]) -> Dossier | None:
+    def ask(self, versions: Sequence[Version], usable: Sequence[str], has_time_limit: bool) -> Dossier | None:
         """What to review, if that is due. One review is under way at a time."""
         board, docket, (news, turns) = self._board, self._board.docket, self._seen
         if self._asked or self.is_over(usable):
             return None
-        has_turned = bool(docket.cases) and docket.turns != turns
+        has_turned = bool(docket.cases or docket.checks) and docket.turns != turns
         # While the plan goes on: after each round but the first, which tells nothing of the noise.
         a_round = board.total / (board.rounds + max(docket.extra_rounds.values(), default=0))
         if has_turned or docket.news >= max(news, a_round) + a_round or self._is_next(docket.news != news):
-            self._asked = take_dossier(board, versions)
+            self._asked = take_dossier(board, versions, has_time_limit)
             self._seen = self._asked.stamp
         return self._asked
 
@@ -52,7 +52,8 @@ class Inquiry:
         if review.dossier is not self._asked:
             return
         is_current = review.dossier.stamp == (docket.news, docket.turns) and is_plan_done(board)
-        wants_work = review.pairs or any(isinstance(event, ev.Prolonged) for event in review.events)
+        is_prolonged = any(isinstance(event, ev.Prolonged) for event in review.events)
+        wants_work = review.pairs or review.gate_pairs or is_prolonged
         self._asked, self._lacks_instances = None, bool(wants_work and not usable)
         for event in review.events:
             match event:
@@ -64,7 +65,7 @@ class Inquiry:
                     yield from self._prolong(event, usable) if usable else ()
                 case _:
                     yield event
-        yield from deal_pairs(board, usable, review.pairs) if usable else ()
+        yield from deal_pairs(board, usable, review.pairs, review.gate_pairs) if usable else ()
 
     def _prolong(self, event: ev.Prolonged, usable: Sequence[str]) -> Iterator[ev.Event]:
         board = self._board

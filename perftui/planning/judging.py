@@ -7,7 +7,9 @@ from perftui.analysis.sequential import Expectation, pairs_needed, weigh_pairs
 from perftui.model.findings import Comparison, Ground, Ruling, Status
 from perftui.model.text import count
 from perftui.planning.dossier import CaseFile, Dossier, Health
+from perftui.planning.gate.deciding import budget_of
 from perftui.planning.pairing import PAIRS_IN_A_ROW
+from perftui.planning.significance import is_below_floor, is_large_enough, may_be_regression
 
 _REFUTED = math.log(12)
 _USUAL_GAIN = 0.62
@@ -16,11 +18,13 @@ _ASKED_SIZE = 2.5
 """In thresholds: what the operator's trial looks for, if the rounds so far show less."""
 _FEWEST_PAIRS = 3
 _MOST_PAIRS = 2 * PAIRS_IN_A_ROW
+_LONGEST_TRIAL = 1000
+"""In pairs, under a gate's time limit."""
 
 
 def judge(case: CaseFile, dossier: Dossier) -> Ruling | int:
     """A ruling, or how many more pairs it takes."""
-    suspect, budget = case.trial.suspect, dossier.manifest.confirm_rounds
+    suspect, budget = case.trial.suspect, _budget(case, dossier)
     left = budget - len(case.pairs) - case.lost
     healths = {each: dossier.health(each, suspect.benchmark) for each in (suspect.older, suspect.newer)}
     is_hang = suspect.ground is Ground.TIMEOUT
@@ -36,10 +40,43 @@ def judge(case: CaseFile, dossier: Dossier) -> Ruling | int:
         wanted = 2 if is_hang else PAIRS_IN_A_ROW
         return Ruling(Status.SUSPECTED, reason=reason) if reason else min(wanted, left)
     found = compare_pairs(case.pairs)
-    status = _weigh(case, found, math.log1p(dossier.manifest.threshold), is_last=bool(reason))
+    is_last = bool(reason) or len(case.pairs) >= dossier.manifest.confirm_rounds
+    status = _weigh(case, found, math.log1p(dossier.manifest.threshold), is_last)
+    # The gate would go on measuring anyway, and a smaller regression may yet be confirmed by these pairs.
+    if (
+        status is Status.DISMISSED
+        and not reason
+        and _is_decisive(case, dossier)
+        and _may_exceed(case, found, dossier)
+    ):
+        status = _MOST_PAIRS
     if isinstance(status, Status):
         return Ruling(status, found, len(case.pairs))
     return Ruling(Status.SUSPECTED, found, len(case.pairs), reason) if reason else min(status, left)
+
+
+def _budget(case: CaseFile, dossier: Dossier) -> int:
+    """Return the most pairs for a trial. One that keeps a gate from passing may use the gate's budget."""
+    of_gate = min(budget_of(dossier), _LONGEST_TRIAL) if _is_decisive(case, dossier) else 0
+    return max(dossier.manifest.confirm_rounds, of_gate)
+
+
+def _is_decisive(case: CaseFile, dossier: Dossier) -> bool:
+    """Return whether a trial can fail a gate."""
+    manifest, trial, suspect = dossier.manifest, case.trial, case.trial.suspect
+    return (
+        manifest.needs_evidence
+        and not (trial.parent or suspect.ground is Ground.TIMEOUT)
+        and manifest.confirm_rounds >= pairs_needed(trial.alpha)
+        and may_be_regression(suspect.series, suspect.seen, dossier.guessed)
+    )
+
+
+def _may_exceed(case: CaseFile, found: Comparison, dossier: Dossier) -> bool:
+    """Return whether the interval reaches the size that a gate must rule out, in the suspected direction."""
+    suspect, estimate = case.trial.suspect, found.estimate
+    reach = (estimate.high or 0.0) if suspect.seen.estimate.change > 0 else -(estimate.low or 0.0)
+    return reach > math.log1p(dossier.manifest.detect) and not is_below_floor(suspect.series, found)
 
 
 def _weigh(case: CaseFile, found: Comparison, least: float, is_last: bool) -> Status | int:
@@ -50,14 +87,14 @@ def _weigh(case: CaseFile, found: Comparison, least: float, is_last: bool) -> St
     if trial.asked and abs(expected.change) < _ASKED_SIZE * least:
         expected = expected._replace(change=math.copysign(_ASKED_SIZE * least, expected.change))
     evidence = weigh_pairs(case.pairs, expected)
-    is_shown = found.estimate.excludes_zero and abs(change) >= least
+    is_shown = found.estimate.excludes_zero and is_large_enough(trial.suspect.series, found, least)
     is_shown &= change * expected.change > 0 or not expected.is_firm
     lacking = -math.log(trial.alpha) - evidence.support
     if is_shown and lacking <= 0:
         return Status.CONFIRMED
     if low is not None and high is not None and not is_shown:
         is_ruled_out = (is_last or evidence.refutation >= _REFUTED) and not low <= expected.change <= high
-        if is_ruled_out or max(-low, high) < least:
+        if is_ruled_out or max(-low, high) < least or is_below_floor(trial.suspect.series, found):
             return Status.DISMISSED
     wanted = math.ceil(lacking / _USUAL_GAIN) if evidence.refutation < 0 else 0
     return min(max(wanted, _FEWEST_PAIRS), _MOST_PAIRS)

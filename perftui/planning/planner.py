@@ -12,7 +12,7 @@ from perftui.planning.balancer import Balancer
 from perftui.planning.blame import held_up_work, judge_failures
 from perftui.planning.board import Board
 from perftui.planning.bridging import find_bridges
-from perftui.planning.building import claim_builds
+from perftui.planning.building import claim_builds, list_base_benchmarks
 from perftui.planning.fitness import ask_second_opinions
 from perftui.planning.handover import Handover, hand_over, numbered, withdraw_pairs
 from perftui.planning.lane import Job, Lane
@@ -48,6 +48,8 @@ class Planner:
                 yield from hand_over(self._board, taker, handovers)
         if board.selection.batches and not (board.open or has_unplanned(board)):
             yield from self._unbatch(usable)
+        if board.manifest.fallback and board.planned_benchmarks and not board.open:
+            yield from list_base_benchmarks(board, usable)
         if self.strategy.dynamic and board.planned_benchmarks:
             yield from self._bridge(usable)
             yield from () if board.is_paused else self._balancer.balance(usable, touched, now)

@@ -7,12 +7,14 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from perftui.analysis.scale import centred
 from perftui.model import events as ev
 from perftui.model.findings import Ruling, Status, Suspect, Trial
 from perftui.model.version import Version
 from perftui.model.work import FAMILY_MARK
 from perftui.planning.alpha import share_alpha
-from perftui.planning.dossier import Dossier, History, Review
+from perftui.planning.dossier import CaseFile, Dossier, History, Review
+from perftui.planning.gate.deciding import GateChecker
 from perftui.planning.judging import judge
 from perftui.planning.narrowing import find_parts
 from perftui.planning.screening import Screener
@@ -23,15 +25,16 @@ class Reviewer:
 
     def __init__(self, history: History) -> None:
         self.screener = Screener()
+        self._gate = GateChecker()
         self._history = history
 
     def review(self, dossier: Dossier) -> Review:
-        events: list[ev.Event] = []
+        events = self.check_gate(dossier)
         pairs: dict[int, int] = {}
         pending = [case for case in dossier.cases if not case.ruling]
         for case in (case for case in pending if not case.is_busy):
             if isinstance(outcome := judge(case, dossier), Ruling):
-                events.append(ev.Ruled(case.trial.id, outcome))
+                events.append(ev.Ruled(case.trial.id, self._at_typical_level(outcome, case, dossier)))
             else:
                 pairs[case.trial.id] = outcome
         if not dossier.is_plan_done:
@@ -40,24 +43,53 @@ class Reviewer:
             return Review(
                 dossier, [*events, self.screen(dossier), ev.Prolonged(tuple(noisy), dossier.rounds)], pairs
             )
-        if not dossier.manifest.confirm_rounds:
-            return Review(dossier, [self.screen(dossier), ev.Concluded()], pairs)
-        opening = list(self._open_trials(dossier))
-        ending = [] if opening or pending else [ev.Concluded()]
-        return Review(dossier, [*events, *opening, ev.Screened(()), *ending], pairs)
+        opening: list[ev.Event] = []
+        if dossier.manifest.confirm_rounds:
+            screened, step = ev.Screened(()), self._gate.next_step(dossier)
+            opening += self._open_trials(dossier, step.suspects)
+        else:
+            screened = self.screen(dossier)
+            step = self._gate.next_step(dossier, screened.suspects)
+        goes_on = opening or pending or step.requests or any(each.is_busy for each in dossier.gate_inputs)
+        ending = [] if goes_on else [ev.Concluded()]
+        # A new trial's pairs serve the gate too, so it waits for them.
+        on_trial = {trial.suspect.benchmark for each in opening for trial in getattr(each, "trials", ())}
+        requests = [each for each in step.requests if each.benchmark not in on_trial]
+        return Review(dossier, [*events, *opening, screened, *ending], pairs, requests)
+
+    def check_gate(self, dossier: Dossier) -> list[ev.Event]:
+        checks = self._gate.new_checks(dossier)
+        return [ev.GateChecked(tuple(checks))] if checks else []
 
     def screen(self, dossier: Dossier) -> ev.Screened:
+        if dossier.manifest.is_smoke:
+            return ev.Screened(())
         suspects = self.screener.suspects(dossier, for_trial=False)
         return ev.Screened(tuple(self._with_source(each, dossier, dossier.versions) for each in suspects))
 
-    def _open_trials(self, dossier: Dossier) -> Iterator[ev.Event]:
+    def _at_typical_level(self, ruling: Ruling, case: CaseFile, dossier: Dossier) -> Ruling:
+        """Return the ruling with values as a typical instance gives them, and not only the trial's."""
+        suspect, found = case.trial.suspect, ruling.found
+        profile = self.screener.profiles(dossier).get(suspect.series)
+        if found is None or profile is None or not {suspect.older, suspect.newer} <= set(profile.versions):
+            return ruling
+        before, after = (
+            profile.value(profile.versions.index(each)) for each in (suspect.older, suspect.newer)
+        )
+        is_alike = before * (found.before or 0) > 0 and after * (found.after or 0) > 0
+        return replace(ruling, found=centred(found.estimate, before, after)) if is_alike else ruling
+
+    def _open_trials(self, dossier: Dossier, of_gate: Sequence[Suspect]) -> Iterator[ev.Event]:
         versions = list(dossier.versions)
         numbers = {version.id: number for number, version in enumerate(versions)}
         # A span that has changed is fresh ground to try a part, even one that was dismissed on its own.
         tried = {
             (case.trial.parent, case.trial.suspect.claim) for case in dossier.cases if not case.may_retry
         }
-        suspects = (*self.screener.suspects(dossier, for_trial=True), *_reversed(dossier))
+        suspects = [*self.screener.suspects(dossier, for_trial=True), *_reversed(dossier)]
+        # The gate's suspects span the whole history, so they wait for those that name a commit.
+        suspected = {each.series for each in suspects}
+        suspects += [each for each in of_gate if each.series not in suspected]
         drafts = {each.claim: Trial(0, each, 0.0) for each in suspects}
         for whole, older, newer, merge in find_parts(dossier, self._history):
             for version in (older, newer):

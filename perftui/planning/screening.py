@@ -7,15 +7,18 @@ from typing import Any, TypeVar
 
 from perftui.analysis.changepoints import LENIENT, Step, detectable, find_drift, find_steps
 from perftui.analysis.profile import Profile, make_profile
+from perftui.formats.units import floor_of
 from perftui.model.findings import Comparison, Estimate, Ground, Status, Suspect
 from perftui.model.manifest import Mode
 from perftui.model.results import SeriesKey
 from perftui.planning.alpha import FALSE_ALARMS
 from perftui.planning.dossier import CaseFile, Dossier, Health
+from perftui.planning.significance import is_below_floor
 
 Answer = TypeVar("Answer")
-_RESOLUTION = {Mode.RUN: 0.25, Mode.COMPARE: 0.1, Mode.BISECT: 0.1}
-"""A benchmark that is too noisy to show a change of this size gets extra rounds."""
+_RESOLUTION = {Mode.RUN: 0.25, Mode.BISECT: 0.1}
+"""A benchmark that is too noisy to show a change of this size gets extra rounds. In a comparison, the
+gate asks for pairs instead."""
 _MOST_PROLONGATIONS = 3
 """In a run, whose rounds the user has budgeted for."""
 
@@ -36,6 +39,8 @@ class Screener:
     def too_noisy(self, dossier: Dossier) -> list[int]:
         """The benchmarks whose rounds leave a large change unknown, and which may have more."""
         manifest, noisy = dossier.manifest, set()
+        if manifest.mode not in _RESOLUTION:
+            return []
         resolution = math.log1p(max(manifest.threshold, _RESOLUTION[manifest.mode]))
         most = manifest.confirm_rounds if manifest.window else 0
         if manifest.mode is Mode.RUN:
@@ -43,7 +48,11 @@ class Screener:
         for key, profile in self.profiles(dossier).items():
             benchmark = dossier.samples[key][0].benchmark
             has_room = dossier.extra_rounds.get(benchmark, 0) + dossier.rounds <= most
-            if has_room and max(self._once(key, detectable, profile, LENIENT), default=0.0) > resolution:
+            if (
+                has_room
+                and not is_negligible(key, profile)
+                and max(self._once(key, detectable, profile, LENIENT), default=0.0) > resolution
+            ):
                 noisy.add(benchmark)
         return sorted(noisy)
 
@@ -58,6 +67,7 @@ class Screener:
             each
             for key, profile in profiles.items()
             for each in self._in_series(dossier, key, profile, cases[key], chance, for_trial)
+            if not is_below_floor(key, each[1].seen)
         ]
         tried = {case.trial.suspect.claim for case in dossier.cases if not case.may_retry}
         hangs = [each for each in _hangs(dossier, profiles) if each.claim not in tried]
@@ -109,6 +119,17 @@ class Screener:
 
 def _all_steps(profile: Profile, least: float, chance: float) -> list[list[Step]]:
     return list(find_steps(profile, least, chance))
+
+
+def is_negligible(key: SeriesKey, profile: Profile) -> bool:
+    """Return whether all of a series' values lie below its floor, so that their ratios mean nothing."""
+    floor = floor_of(key.metric, key.unit)
+    return all(abs(profile.value(place)) < floor for place in range(len(profile.versions)))
+
+
+def noise_of(key: SeriesKey, profile: Profile) -> float | None:
+    """Return the relative standard deviation of a round within its block, as all reports state it."""
+    return None if is_negligible(key, profile) else profile.spread
 
 
 def untried_chance(profiles: Mapping[SeriesKey, Profile]) -> float:

@@ -83,7 +83,7 @@ def batch_lines(verdict: Verdict, with_members: bool) -> Iterator[RenderableType
     if with_members and (rows := member_rows(verdict)):
         table = plain_table()
         table.add_column("MEMBER", overflow="fold")
-        for title in ("BATCH", "SHARE", "WOULD SEE"):
+        for title in ("BATCH", "SHARE", "DETECTS"):
             table.add_column(title, justify="right", no_wrap=True)
         for row in rows:
             table.add_row(*map(Text, row))
@@ -104,5 +104,5 @@ def member_rows(verdict: Verdict) -> list[list[str]]:
 
 
 def _noise(benchmarks: Sequence[Benchmark]) -> float | None:
-    spreads = [each.profile.spread for each in benchmarks if each.profile.spread is not None]
+    spreads = [each.noise for each in benchmarks if each.noise is not None]
     return median(spreads) if spreads else None

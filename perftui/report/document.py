@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import msgspec
-
 from perftui.analysis.scale import ratios_of
 from perftui.model import SCHEMA
 from perftui.report.batches import batches_document
 from perftui.report.explanations import explanation_document
-from perftui.report.gaps import find_gaps
 from perftui.report.hunt import hunt_document
+from perftui.report.outcome import final_gate
 from perftui.report.public_events import change_fields
 from perftui.report.selection import selection_document
 from perftui.report.spans import spans_tried
-from perftui.report.status import run_document
+from perftui.report.status import coverage_document, run_document
 from perftui.report.verdict import Benchmark, Verdict
 
 _TRIAL_FIELDS = ("benchmark", "metric", "previous", "version", "ratio", "low", "high", "pairs", "reason")
@@ -31,6 +29,8 @@ def report_document(verdict: Verdict) -> dict[str, Any]:
         "schema": SCHEMA,
         **run_document(state),
         "threshold": state.manifest.threshold,
+        "gate": _gate(verdict),
+        "notes": state.manifest.notes,
         "versions": [version.id for version in state.history],
         "changes": list(map(change_fields, verdict.findings)),
         "explanations": list(map(explanation_document, verdict.explanations)),
@@ -39,8 +39,28 @@ def report_document(verdict: Verdict) -> dict[str, Any]:
         "selection": selection_document(state.board, state.versions),
         "batching": batches_document(verdict),
         "hunt": hunt_document(state) if state.board.hunt.is_on else None,
-        "gaps": msgspec.to_builtins(list(find_gaps(state))),
+        **coverage_document(state),
         "warnings": state.warnings,
+    }
+
+
+def _gate(verdict: Verdict) -> dict[str, Any] | None:
+    if (gate := final_gate(verdict.state)) is None:
+        return None
+    return {
+        "outcome": gate.outcome,
+        "text": " ".join((gate.headline, *gate.details)),
+        "detect": verdict.state.manifest.detect,
+        "ruled_out": gate.ruled_out,
+        "undecided": [
+            {
+                "benchmark": each.series.benchmark,
+                "metric": each.series.metric,
+                "pairs_needed": each.pairs_needed or None,
+            }
+            for each in gate.undecided
+        ],
+        "seconds_needed": gate.seconds_needed,
     }
 
 
@@ -59,7 +79,9 @@ def _benchmark(verdict: Verdict, benchmark: Benchmark) -> dict[str, Any]:
         "values": benchmark.values,
         "steps": steps,
         "sensitivity": benchmark.sensitivity,
-        "noise": benchmark.profile.spread,
+        "noise": benchmark.noise,
         "unstable": benchmark.is_unstable,
         "extra_rounds": benchmark.extra_rounds,
+        "ruled_out": benchmark.ruled_out,
+        "pairs": benchmark.check.pairs if benchmark.check else None,
     }

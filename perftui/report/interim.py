@@ -1,4 +1,4 @@
-"""What the terminal shows of a run that goes on. It needs no statistics, so leaving is quick."""
+"""What the terminal shows of a run that goes on."""
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -7,7 +7,7 @@ from perftui.model.findings import Status
 from perftui.model.status import InstanceState
 from perftui.model.text import clock, count, one_line
 from perftui.report.finding_lines import finding_lines
-from perftui.run.findings import find_findings
+from perftui.run.series import stated_findings
 from perftui.run.state import RunState
 
 _MAX_FINDINGS = 5
@@ -19,7 +19,7 @@ def interim(state: RunState) -> RenderableType:
     facts += ["paused"] if board.is_paused else [f"about {clock(left)} left"] if left else []
     if errors := sum(each.state is InstanceState.ERROR for each in state.instances.values()):
         facts.append(f"{count(errors, 'instance')} in ERROR")
-    changes = [each for each in find_findings(state) if each.status is not Status.DISMISSED]
+    changes = [each for each in stated_findings(state) if each.status is not Status.DISMISSED]
     return Group(
         Text(f"{one_line(state.manifest.project)} {one_line(state.range)}: {', '.join(facts)}"),
         *finding_lines(changes[:_MAX_FINDINGS], state),

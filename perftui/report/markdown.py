@@ -1,24 +1,29 @@
 """A verdict as Markdown, for a pull request or a job summary."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from perftui.model.manifest import Mode
-from perftui.model.text import one_line
+from perftui.model.status import InstanceState
+from perftui.model.text import one_line, printable
 from perftui.report import explanations
 from perftui.report.batches import batch_sentence, member_rows
+from perftui.report.benchmark_rows import benchmark_rows
+from perftui.report.conclusion import conclusion, notes
 from perftui.report.finding_lines import finding_look, particulars, remarks
-from perftui.report.gaps import gap_place, group_gaps
 from perftui.report.hunt import weigh_hunt
 from perftui.report.hunt_text import listings, progress_sentence
-from perftui.report.outcome import gate
+from perftui.report.outcome import final_gate
+from perftui.report.problems import find_problems
 from perftui.report.selection import picks, savings
 from perftui.report.spans import spans_tried
 from perftui.report.summary import headline
-from perftui.report.text import benchmark_cells
-from perftui.report.verdict import Verdict, conclusion, notes
+from perftui.report.verdict import Verdict
 from perftui.run.wording import deed, place, titles
 
+_MOST_LOGS = 20
+"""A job summary has a limit on its size."""
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 
 
@@ -26,7 +31,8 @@ def markdown(verdict: Verdict) -> str:
     state = verdict.state
     sections = [
         f"## Performance of {_plain(state.manifest.project)} {_code(state.range)}",
-        f"**{_plain(gate(state)[1])}**" if state.manifest.is_gate and state.ending else "",
+        *_gate(verdict),
+        " ".join(map(_plain, state.manifest.notes)),
         "\n".join(_findings(verdict)),
         *(
             _hunt(verdict)
@@ -39,10 +45,17 @@ def markdown(verdict: Verdict) -> str:
         *_selection(verdict),
         *_batches(verdict),
         *_gaps(verdict),
+        *_errors(verdict),
         *(f"Warning: {_plain(warning)}" for warning in state.warnings),
         _plain(headline(state).plain.replace("\n", ". ")) + ".",
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _gate(verdict: Verdict) -> Iterator[str]:
+    if gate := final_gate(verdict.state):
+        yield f"**{_plain(gate.headline)}**"
+        yield from map(_plain, gate.details)
 
 
 def _findings(verdict: Verdict) -> Iterator[str]:
@@ -63,16 +76,13 @@ def _explanations(verdict: Verdict) -> Iterator[str]:
         yield _table(explanations.HEADINGS, map(explanations.cells, explanations.shown(each)))
         yield _plain(explanations.basis(each))
         for function in explanations.diffs(each):
-            fence = "`" * max(3, 1 + max(map(len, re.findall("`+", function.diff)), default=0))
             yield f"{_code(function.name)} in {_code(explanations.where(function))}:"
-            yield f"{fence}diff\n{function.diff}\n{fence}"
+            yield _fenced(function.diff, "diff")
 
 
 def _benchmarks(verdict: Verdict) -> Iterator[str]:
     if verdict.benchmarks:
-        rows = (benchmark_cells(each) for each in verdict.benchmarks)
-        ends = ("Base", "Head") if verdict.state.manifest.mode is Mode.COMPARE else ("Oldest", "Newest")
-        yield _table(("Benchmark", "Trend", *ends, "Would see", "Noise", ""), rows)
+        yield _table(*benchmark_rows(verdict))
 
 
 def _spans(verdict: Verdict) -> Iterator[str]:
@@ -96,7 +106,7 @@ def _batches(verdict: Verdict) -> Iterator[str]:
         yield "### Batches"
         yield _plain(sentence)
     if rows := member_rows(verdict):
-        yield _table(("Member", "Batch", "Share", "Would see"), rows)
+        yield _table(("Member", "Batch", "Share", "Detects"), rows)
 
 
 def _hunt(verdict: Verdict) -> Iterator[str]:
@@ -110,16 +120,23 @@ def _hunt(verdict: Verdict) -> Iterator[str]:
 
 
 def _gaps(verdict: Verdict) -> Iterator[str]:
-    lines = []
-    for gaps in group_gaps(verdict.state):
-        first, last = gaps[0], gaps[-1]
-        where = gap_place(gaps, verdict.state)
-        what = f"{_code(first.benchmark)} at {where}" if first.benchmark else where
-        cause = last.detail.strip().partition("\n")[0]
-        lines.append(f"- {first.reason}: {what}" + (f": {_plain(cause)}" if cause else ""))
+    lines, logs = [], 0
+    for reason, benchmark, place_, cause, log in find_problems(verdict.state):
+        what = f"{_code(benchmark)} at {_plain(place_)}" if benchmark else _plain(place_)
+        lines.append(f"- {reason}: {what}" + (f": {_plain(cause)}" if cause else ""))
+        if log and (logs := logs + 1) <= _MOST_LOGS:
+            lines.append(textwrap.indent(_fenced("\n".join(log), "text"), "  "))
     if lines:
-        yield "### Gaps"
+        yield "### Gaps and failures"
         yield "\n".join(lines)
+
+
+def _errors(verdict: Verdict) -> Iterator[str]:
+    failed = [each for each in verdict.state.instances.values() if each.state is InstanceState.ERROR]
+    for instance in failed[:_MOST_LOGS]:
+        cause, _, log = printable(instance.reason).partition("\n")
+        yield f"Instance {_code(instance.name)} is in ERROR: {_plain(cause)}"
+        yield _fenced(log, "text") if log else ""
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -131,6 +148,11 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def _plain(text: str) -> str:
     """A commit's subject must not format the page, nor notify whoever it names."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text)).replace("@", "@\u200b")
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _code(text: str) -> str:

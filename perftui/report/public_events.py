@@ -33,6 +33,7 @@ def change_fields(finding: Finding) -> dict[str, Any]:
         "exact": finding.is_exact,
         "merge": finding.merge.id if finding.merge else None,
         "benchmark_changed": finding.suspect.benchmark_changed,
+        "direction_guessed": finding.is_direction_guessed,
         "confounded": finding.is_confounded,
         "reason": finding.reason or None,
     }

@@ -21,6 +21,7 @@ from perftui.model import SCHEMA
 from perftui.model.manifest import Manifest
 from perftui.model.text import count, one_line
 from perftui.report.tables import plain_table
+from perftui.run.wording import percent
 
 _ALPHA = 0.05
 _FEWEST_PAIRS = 6
@@ -50,6 +51,7 @@ def quality_document(quality: Quality, sources: Sequence[Source]) -> dict[str, A
                 "metric": each.metric.name,
                 "unit": each.metric.unit,
                 "cells": each.cells,
+                "noise": each.noise,
                 "rsd": each.rsd,
                 "largest_rsd": each.largest,
                 "class": each.stability,
@@ -133,11 +135,12 @@ def _deviations(quality: Quality) -> list[RenderableType]:
         return []
     classed.sort(key=lambda pair: pair[0].rsd or 0, reverse=True)
     metrics = Counter(each.metric.benchmark for each in quality.deviations)
-    table = _table("BENCHMARK", "CELLS", "MEDIAN", "LARGEST", words="CLASS")
+    table = _table("BENCHMARK", "NOISE", "CELLS", "MEDIAN RSD", "LARGEST RSD", words="CLASS")
     for each, stability in classed[:_MAX_ROWS]:
         benchmark, metric, _ = each.metric
         title = Text(one_line(f"{benchmark} ({metric})" if metrics[benchmark] > 1 else benchmark))
-        figures = f"{each.cells:,}", _percent(each.rsd), _percent(each.largest)
+        noise = _NONE if each.noise is None else percent(each.noise)
+        figures = noise, f"{each.cells:,}", _percent(each.rsd), _percent(each.largest)
         table.add_row(title, *figures, Text(stability, _LOOKS[stability]))
     parts = _section("How far rounds disagree (relative standard deviation)", table)
     if len(classed) > _MAX_ROWS:
@@ -145,7 +148,10 @@ def _deviations(quality: Quality) -> list[RenderableType]:
     stable, between, unstable = (_percent(share, 0) for share in quality.shares().values())
     low, high = f"{STABLE_UP_TO:.0%}", f"{UNSTABLE_ABOVE:.0%}"
     line = f"{stable} stable (RSD up to {low}), {between} between, {unstable} unstable (above {high})"
-    return [*parts, Text(line)]
+    key = (
+        "Noise is within a block, as in a report. The RSD also has what differs between blocks and instances."
+    )
+    return [*parts, Text(line), Text(key, "dim")]
 
 
 def _notes(quality: Quality) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from perftui.model.findings import Status, Trial
 from perftui.planning.docket import Case, has_changed
-from perftui.run.findings import Finding, tried
+from perftui.run.findings import Finding, find_findings, tried
 from perftui.run.state import RunState
 from perftui.run.wording import signed_change, titles
 
@@ -32,10 +32,14 @@ def spans_tried(state: RunState) -> Iterator[Span]:
     for case in state.board.docket.cases.values():
         parts[case.trial.parent].append(case)
     names = titles(state)
+    final = {(each.suspect.claim, each.status): each for each in find_findings(state)}
+    latest = {case.trial.suspect.claim: case for case in state.board.docket.cases.values()}
 
     def walk(parent: int, depth: int) -> Iterator[Span]:
         for case in parts[parent]:
             trial, finding = case.trial, tried(state, case.trial, case.ruling)
+            if case.ruling and latest[trial.suspect.claim] is case:
+                finding = final.get((trial.suspect.claim, finding.status), finding)
             outcome = "same" if finding.status is Status.DISMISSED else "unknown"
             outcome = "different" if has_changed(trial, case.ruling) else outcome
             yield Span(trial, finding, names[trial.suspect.series], depth, outcome)

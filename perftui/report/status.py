@@ -12,6 +12,7 @@ from rich.text import Text
 from perftui.model import SCHEMA
 from perftui.model.status import InstanceState, RunStatus
 from perftui.model.text import clock, one_line
+from perftui.report.failures import failure_counts
 from perftui.report.gaps import find_gaps
 from perftui.report.tables import plain_table
 from perftui.run.folder import RunFolder
@@ -75,7 +76,17 @@ def status_document(state: RunState, folder: RunFolder) -> dict[str, Any]:
         "cost": state.cost(state.updated) if state.manifest.price_per_hour else None,
         "warnings": state.warnings,
         "instances": instances,
+        **coverage_document(state),
+    }
+
+
+def coverage_document(state: RunState) -> dict[str, Any]:
+    """Return the fields on what was built and what failed, which the status and the report share."""
+    builds = state.board.builds
+    return {
+        "builds": {"total": len(builds.succeeded), "cached": len(builds.from_cache)},
         "gaps": msgspec.to_builtins(list(find_gaps(state))),
+        "failures": [each._asdict() for each in failure_counts(state)],
     }
 
 

@@ -8,7 +8,6 @@ from rich.text import Text
 from perftui.explain.choosing import why_not
 from perftui.harnesses.profiling import why_no_profile
 from perftui.harnesses.registry import load_harness
-from perftui.model.errors import ExitCode
 from perftui.model.findings import Status
 from perftui.model.manifest import Mode
 from perftui.model.status import InstanceState, RunStatus
@@ -16,9 +15,9 @@ from perftui.model.text import clock, count, one_line, printable
 from perftui.report.batches import batch_lines
 from perftui.report.explanations import explanations_text
 from perftui.report.gap_lines import gap_lines
+from perftui.report.gate_lines import gate_lines
 from perftui.report.hunt import weigh_hunt
 from perftui.report.hunt_text import hunt_lines
-from perftui.report.outcome import gate
 from perftui.report.selection import selection_lines
 from perftui.report.text import benchmark_table, span_table, verdict_lines
 from perftui.report.usage import usage
@@ -29,14 +28,14 @@ from perftui.run.state import RunState
 _MAX_ROWS = 40
 _MAX_FINDINGS = 12
 _MAX_ERRORS = _MAX_PICKS = 8
-_GATE_STYLES = {ExitCode.DONE: "bold green", ExitCode.REGRESSION: "bold red"}
 
 
 def summary(verdict: Verdict, folder: RunFolder) -> RenderableType:
     state = verdict.state
     return Group(
         headline(state),
-        *benchmark_table(verdict.benchmarks, _MAX_ROWS),
+        *(Text(one_line(note)) for note in state.manifest.notes),
+        *benchmark_table(verdict, _MAX_ROWS),
         *(span_table(verdict) if state.manifest.mode is Mode.BISECT else ()),
         *selection_lines(state.board, state.versions, _MAX_PICKS),
         *batch_lines(verdict, with_members=False),
@@ -48,7 +47,7 @@ def summary(verdict: Verdict, folder: RunFolder) -> RenderableType:
         *_places(state, folder),
         *_offer_explanation(verdict, folder),
         *_outcome(verdict, _MAX_FINDINGS),
-        *_gate(state),
+        *gate_lines(state),
     )
 
 
@@ -56,7 +55,8 @@ def full_report(verdict: Verdict) -> RenderableType:
     state = verdict.state
     return Group(
         headline(state),
-        *benchmark_table(verdict.benchmarks),
+        *(Text(one_line(note)) for note in state.manifest.notes),
+        *benchmark_table(verdict),
         *span_table(verdict),
         *selection_lines(state.board, state.versions),
         *batch_lines(verdict, with_members=True),
@@ -64,19 +64,13 @@ def full_report(verdict: Verdict) -> RenderableType:
         *_warnings(state),
         *_outcome(verdict),
         *explanations_text(verdict.explanations),
-        *_gate(state),
+        *gate_lines(state),
     )
 
 
 def _outcome(verdict: Verdict, most: int | None = None) -> Iterator[RenderableType]:
     state = verdict.state
     return hunt_lines(weigh_hunt(state), state) if state.board.hunt.is_on else verdict_lines(verdict, most)
-
-
-def _gate(state: RunState) -> Iterator[Text]:
-    if state.manifest.is_gate and state.ending:
-        code, words = gate(state)
-        yield Text(f"\n{words}", _GATE_STYLES.get(code, "bold yellow"))
 
 
 def headline(state: RunState) -> Text:
@@ -95,6 +89,8 @@ def headline(state: RunState) -> Text:
     line.append(count(board.measured, "measurement"))
     if board.open:
         line.append(f", {board.open:,} not run", "yellow")
+    if built := len(board.builds.succeeded):
+        line.append(f", {len(board.builds.from_cache):,} of {count(built, 'build')} from the cache")
     return line
 
 

@@ -1,18 +1,17 @@
 """A verdict for the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from perftui.report.charts import sparkline
+from perftui.report.benchmark_rows import benchmark_rows
+from perftui.report.conclusion import conclusion, notes
 from perftui.report.finding_lines import finding_lines
 from perftui.report.spans import spans_tried
 from perftui.report.tables import plain_table
-from perftui.report.trends import end_values
-from perftui.report.verdict import Benchmark, Verdict, conclusion, notes
-from perftui.run.wording import percent
+from perftui.report.verdict import Verdict
 
 
 def verdict_lines(verdict: Verdict, most: int | None = None) -> Iterator[RenderableType]:
@@ -26,29 +25,19 @@ def verdict_lines(verdict: Verdict, most: int | None = None) -> Iterator[Rendera
     yield Text(conclusion(verdict), "" if verdict.changes else "bold")
 
 
-def benchmark_table(benchmarks: Sequence[Benchmark], most: int | None = None) -> Iterator[RenderableType]:
-    if not benchmarks:
+def benchmark_table(verdict: Verdict, most: int | None = None) -> Iterator[RenderableType]:
+    if not verdict.benchmarks:
         return
-    table = plain_table()
-    table.add_column("BENCHMARK", overflow="fold")
-    table.add_column("TREND", no_wrap=True)
-    for title in ("OLDEST", "NEWEST", "WOULD SEE", "NOISE"):
-        table.add_column(title, justify="right", no_wrap=True)
+    table, (headings, rows) = plain_table(), benchmark_rows(verdict, most)
+    table.add_column(headings[0].upper(), overflow="fold")
+    for title in headings[1:-1]:
+        table.add_column(title.upper(), justify="left" if title == "Trend" else "right", no_wrap=True)
     table.add_column(no_wrap=True, style="yellow")
-    for each in benchmarks[:most]:
-        table.add_row(*map(Text, benchmark_cells(each)))
+    for row in rows:
+        table.add_row(*map(Text, row))
     yield Padding(table, (1, 0, 0, 0), expand=False)
-    if most and len(benchmarks) > most:
-        yield Text(f"… and {len(benchmarks) - most:,} more; `perftui report` lists all", "dim")
-
-
-def benchmark_cells(benchmark: Benchmark) -> list[str]:
-    ends = end_values(benchmark.values, benchmark.key.unit)
-    shares = (
-        "?" if each is None or each > 10 else percent(each)
-        for each in (benchmark.sensitivity, benchmark.profile.spread)
-    )
-    return [benchmark.title, sparkline(benchmark.values), *ends, *shares, "unstable" * benchmark.is_unstable]
+    if most and len(verdict.benchmarks) > most:
+        yield Text(f"… and {len(verdict.benchmarks) - most:,} more; `perftui report` lists all", "dim")
 
 
 def span_table(verdict: Verdict) -> Iterator[RenderableType]:

@@ -10,23 +10,21 @@ from perftui.analysis.changepoints import LENIENT, detectable
 from perftui.analysis.profile import UNSTABLE, Profile
 from perftui.explain.keeping import explanations_of
 from perftui.explain.model import Explanation
-from perftui.model.findings import Comparison, Status
+from perftui.model.findings import Comparison, GateCheck, Status
 from perftui.model.results import SeriesKey
-from perftui.model.text import count, one_line
 from perftui.model.version import Version
 from perftui.planning.board import Board
 from perftui.planning.dossier import take_dossier
+from perftui.planning.gate.ends import current_check
 from perftui.planning.review import Reviewer
-from perftui.planning.screening import untried_chance
+from perftui.planning.screening import is_negligible, noise_of, untried_chance
 from perftui.planning.unbatching import shares_of
-from perftui.report.outcome import is_unaffected, uncovered_ends
 from perftui.run.findings import Finding, find_findings
 from perftui.run.folder import RunFolder
 from perftui.run.reviewing import Reviewing
+from perftui.run.series import by_series, fit_series, restated, series_data
 from perftui.run.state import RunState
-from perftui.run.wording import percent, titles
-
-_NAMED = 5
+from perftui.run.wording import titles
 
 
 class Step(NamedTuple):
@@ -55,13 +53,28 @@ class Benchmark(NamedTuple):
     values: list[float | None]
     """For each version of the history."""
     sensitivity: float | None
-    """The least relative change that would have been seen at any of its commits."""
+    """The least relative change that the run could detect at any of its commits."""
     extra_rounds: int
     members: Sequence[Member] = ()
+    check: GateCheck | None = None
+    has_regressed: bool = False
+    """Whether a regression is confirmed."""
+
+    @property
+    def is_negligible(self) -> bool:
+        return is_negligible(self.key, self.profile)
+
+    @property
+    def noise(self) -> float | None:
+        return noise_of(self.key, self.profile)
 
     @property
     def is_unstable(self) -> bool:
-        return (self.profile.spread or 0.0) > UNSTABLE
+        return (self.noise or 0.0) > UNSTABLE
+
+    @property
+    def ruled_out(self) -> float | None:
+        return self.check.ruled_out if self.check and not self.has_regressed else None
 
 
 class Verdict(NamedTuple):
@@ -88,27 +101,50 @@ def reach_verdict(state: RunState, folder: RunFolder) -> Verdict:
 
 
 def weigh_run(state: RunState, reviewer: Reviewer) -> Verdict:
-    """If the journal's suspects may be out of date, the state gets fresh ones."""
+    """If the journal's suspects and checks may be out of date, the state gets fresh ones."""
     board = state.board
     dossier = take_dossier(board, state.versions)
     if not board.docket.is_settled:
         board.apply(reviewer.screen(dossier))
-    profiles, names = reviewer.screener.profiles(dossier), titles(state)
-    chance = (
-        LENIENT if board.docket.is_settled and state.manifest.confirm_rounds else untried_chance(profiles)
+    if not (board.docket.is_settled and board.docket.checks):
+        for event in reviewer.check_gate(dossier):
+            board.apply(event)
+    findings, names = find_findings(state), titles(state)
+    own = by_series(findings)
+    data = {key: series_data(state, key, own[key]) for key in names}
+    profiles = {key: fit_series(each) for key, each in data.items()}
+    has_tried = board.docket.is_settled and state.manifest.confirm_rounds
+    chance = LENIENT if has_tried else untried_chance(profiles)
+    benchmarks = [
+        _benchmark(state, key, names[key], profile, chance, own[key]) for key, profile in profiles.items()
+    ]
+    stated = [
+        restated(each, data[key], profiles[key]) if (key := each.suspect.series) in data else each
+        for each in findings
+    ]
+    return Verdict(state, stated, benchmarks)
+
+
+def _benchmark(
+    state: RunState, key: SeriesKey, title: str, profile: Profile, chance: float, findings: Sequence[Finding]
+) -> Benchmark:
+    board = state.board
+    least = max(detectable(profile, chance, math.log1p(state.manifest.threshold)), default=math.inf)
+    sensitivity = math.expm1(least) if least < 10 and not is_negligible(key, profile) else None
+    number = board.docket.samples[key].benchmark
+    return Benchmark(
+        key,
+        title,
+        profile,
+        values=profile.values_at(board.timeline),
+        sensitivity=sensitivity,
+        extra_rounds=board.docket.extra_rounds[number],
+        members=_members(board, number, sensitivity)
+        if key.benchmark == board.catalogue.names[number]
+        else [],
+        check=current_check(board, key),
+        has_regressed=any(each.is_regression and each.status is Status.CONFIRMED for each in findings),
     )
-    benchmarks = []
-    for key, profile in profiles.items():
-        places = {version: place for place, version in enumerate(profile.versions)}
-        values = [profile.value(places[each]) if each in places else None for each in board.timeline]
-        least = max(detectable(profile, chance, math.log1p(state.manifest.threshold)), default=math.inf)
-        number, sensitivity = board.docket.samples[key].benchmark, math.expm1(least) if least < 10 else None
-        members = (
-            _members(board, number, sensitivity) if key.benchmark == board.catalogue.names[number] else []
-        )
-        extra = board.docket.extra_rounds[number]
-        benchmarks.append(Benchmark(key, names[key], profile, values, sensitivity, extra, members))
-    return Verdict(state, find_findings(state), benchmarks)
 
 
 def _members(board: Board, number: int, sensitivity: float | None) -> list[Member]:
@@ -121,55 +157,3 @@ def _members(board: Board, number: int, sensitivity: float | None) -> list[Membe
         diluted = sensitivity / share if sensitivity is not None and share else None
         members.append(Member(board.catalogue.names[member], share, diluted))
     return members
-
-
-def conclusion(verdict: Verdict) -> str:
-    """What stands beside the findings, or in their place."""
-    if is_unaffected(verdict.state):
-        return "The changes affect no benchmark, so nothing was compared."
-    if not verdict.state.board.rounds:
-        return f"Nothing was measured yet. `perftui extend {verdict.state.manifest.id} --rounds 5` does that."
-    if not verdict.benchmarks:
-        return "Nothing was measured." if verdict.state.ending else "Nothing has been measured yet."
-    compared = [each for each in verdict.benchmarks if len(each.profile.versions) > 1]
-    if not compared:
-        return "No benchmark was measured at two versions, so nothing was compared."
-    is_final = verdict.state.board.docket.is_settled
-    opening = f"No {'other ' if verdict.changes else ''}change was found{'' if is_final else ' so far'}"
-    # A batch's own figure would flatter it.
-    least = [(m.sensitivity, one_line(m.benchmark)) for each in compared for m in each.members]
-    least += [(each.sensitivity, each.title) for each in compared if not each.members]
-    known = sorted((sensitivity, title) for sensitivity, title in least if sensitivity is not None)
-    if not known:
-        return f"{opening}, but the rounds are too few or too noisy to say what would have been seen."
-    typical, (worst, title) = known[(len(known) - 1) // 2][0], known[-1]
-    if worst <= 1.5 * typical:
-        words = f"{opening}, and {percent(worst)} would have been seen."
-    else:
-        words = f"{opening}, and {percent(typical)} would have been seen in most benchmarks"
-        words += f"; {title} takes {percent(worst)}."
-    # Under selection, one with a single version is one that nothing affects.
-    alone = 0 if verdict.state.manifest.selects else len(verdict.benchmarks) - len(compared)
-    if unknown := len(least) - len(known) + alone:
-        words += f" For {count(unknown, 'benchmark')} that is unknown."
-    return words
-
-
-def notes(verdict: Verdict) -> list[str]:
-    state, said = verdict.state, []
-    if unstable := [each.title for each in verdict.benchmarks if each.is_unstable]:
-        more = f" and {len(unstable) - _NAMED} more" if len(unstable) > _NAMED else ""
-        said.append(
-            f"Unstable, with rounds that vary by over {UNSTABLE:.0%}: {', '.join(unstable[:_NAMED])}{more}."
-        )
-    if any(any(each.profile.confounded) for each in verdict.benchmarks):
-        said.append(
-            f"Under {state.manifest.strategy}, some neighbouring versions ran on different instances. "
-            "There a difference can't be told from the instance's unless it is confirmed, and one may hide "
-            "the other."
-        )
-    if dismissed := len(verdict.findings) - len(verdict.changes):
-        said.append(f"Fresh pairs dismissed {count(dismissed, 'suspect')}.")
-    for name in uncovered_ends(state) if verdict.benchmarks else ():
-        said.append(f"{name} has no measurement, so the commits next to it are not covered.")
-    return said

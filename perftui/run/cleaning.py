@@ -40,7 +40,7 @@ def clean_controller(dry_run: bool) -> Swept:
     runs = all_runs()
     if live := [run.path.name for run in runs if not run.seems_over()]:
         return Swept("controller", note=f"run {live[0]} has not ended, so its caches stay")
-    pinned = {run.manifest.pinned.digest for run in runs if run.manifest.pinned}
+    pinned = {each.digest for run in runs for each in (run.manifest.pinned, run.manifest.fallback) if each}
     doomed = [home() / "artifacts", home() / "traces", *(run.path / "snapshot" for run in runs)]
     doomed += [blob for blob in (home() / "blobs").glob("*") if blob.name not in pinned]
     size = _delete(doomed, dry_run)

@@ -24,6 +24,7 @@ from perftui.planning.board import Board
 from perftui.planning.scopes import whole_scope
 from perftui.planning.strategies import load_strategy
 from perftui.run.folder import RunFolder
+from perftui.run.like_with_like import Benchmarks, choose_benchmarks
 from perftui.run.pinning import choose_pinned, with_pinned_packed
 from perftui.run.timings import load_timings
 from perftui.store.blobs import BlobCache
@@ -44,6 +45,7 @@ def draft_manifest(
     *,
     mode: Mode = Mode.RUN,
     versions: Sequence[Version] = (),
+    notes: Sequence[str] = (),
     name: str = "",
     configuration: str = DEFAULT_CONFIGURATION,
     smoke: bool = False,
@@ -72,6 +74,9 @@ def draft_manifest(
         raise UsageError("measure.select needs commits to compare, and these are releases. Remove the key.")
     versions, subfolder, warnings = _choose_versions(config, versions, smoke)
     ends = dict.fromkeys((versions[0].short, versions[-1].short))
+    benchmarks = Benchmarks(choose_pinned(config, subfolder))
+    if mode is Mode.COMPARE:
+        benchmarks = choose_benchmarks(config, subfolder, versions, benchmarks.pinned)
     manifest = Manifest(
         format=FORMAT,
         id="",
@@ -104,13 +109,19 @@ def draft_manifest(
         else 0,
         is_gate=is_gate,
         warnings=tuple(warnings),
-        pinned=choose_pinned(config, subfolder),
+        detect=config.measure.detect,
+        detect_rounds=config.measure.detect_rounds,
+        is_smoke=smoke,
+        notes=tuple(filter(None, (*notes, benchmarks.note))),
+        pinned=benchmarks.pinned,
+        fallback=benchmarks.fallback,
         metrics=tuple(config.measure.metrics),
         # A bisection measures few versions, and must know its ends.
         selects=(config.measure.select or select_only)
         and mode in (Mode.RUN, Mode.COMPARE)
         and len(versions) > 1,
-        batches=config.measure.batch and mode.times_benchmarks,
+        # A batch dilutes a member's regression, so it can't rule one out.
+        batches=config.measure.batch and mode.times_benchmarks and not is_gate,
         configuration=configuration,
         listed=listed,
         lent=tuple(config.fleet.slurm_names),

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from perftui.analysis.scale import ratios_of
+from perftui.analysis.scale import centred, ratios_of
 from perftui.model import events as ev
 from perftui.model.findings import Comparison, Ground, Ruling, Status, Suspect, Trial
-from perftui.model.results import Better
 from perftui.model.version import Version
 from perftui.planning.docket import Case, has_changed
+from perftui.planning.significance import is_worse
 from perftui.run.state import RunState
 
 _ORDER = (Status.CONFIRMED, Status.SUSPECTED, Status.DISMISSED)
@@ -28,11 +28,11 @@ class Finding(NamedTuple):
     pairs: int = 0
     reason: str = ""
     merge: Version | None = None
+    is_direction_guessed: bool = False
 
     @property
     def is_regression(self) -> bool:
-        has_risen = self.comparison.estimate.change > 0
-        return self.kind is Ground.TIMEOUT or has_risen == (self.suspect.series.better is Better.LOWER)
+        return self.kind is Ground.TIMEOUT or is_worse(self.suspect.series, self.comparison)
 
     @property
     def is_confounded(self) -> bool:
@@ -62,13 +62,29 @@ def find_findings(state: RunState) -> list[Finding]:
     found = _explain_all(state, roots, parts)
     found += [_untried(state, suspect) for suspect in docket.suspects if suspect.claim not in last_words]
     return sorted(
-        (each for each in found if not _gives_way(state, each, found)),
+        (_with_gate_pairs(state, each) for each in found if not _gives_way(state, each, found)),
         key=lambda each: (
             _ORDER.index(each.status),
             not each.is_regression,
             -abs(each.comparison.estimate.change),
         ),
     )
+
+
+def _with_gate_pairs(state: RunState, finding: Finding) -> Finding:
+    """Return an unconfirmed finding with the gate's estimate, which rests on all pairs of its versions."""
+    suspect = finding.suspect
+    check = state.board.docket.checks.get(suspect.series)
+    if finding.status is Status.CONFIRMED or finding.kind is Ground.TIMEOUT or not (check and check.found):
+        return finding
+    is_same = (check.older, check.newer) == (suspect.older, suspect.newer)
+    # A suspicion keeps its direction, or a regression that is not settled might turn into a pass.
+    is_alike = (
+        finding.status is Status.DISMISSED or is_worse(check.series, check.found) == finding.is_regression
+    )
+    if is_same and is_alike and check.found.estimate.low is not None:
+        return finding._replace(comparison=check.found, pairs=check.pairs)
+    return finding
 
 
 def _gives_way(state: RunState, finding: Finding, found: Sequence[Finding]) -> bool:
@@ -128,7 +144,13 @@ def _untried(state: RunState, suspect: Suspect) -> Finding:
     alike = state.versions[board.selection.last_alike(board.timeline, suspect.older, suspect.benchmark)]
     is_exact = newer.parent in (older.id, alike.id)
     kind = Ground.STEP if is_exact and suspect.ground is Ground.DRIFT else suspect.ground
-    return Finding(suspect, older, newer, kind, Status.SUSPECTED, suspect.seen, is_exact)
+    seen = suspect.seen
+    if seen.before is not None and seen.after is not None:
+        seen = centred(seen.estimate, seen.before, seen.after)  # Format 1 stored values of another fit.
+    is_guessed = suspect.series in board.docket.guessed
+    return Finding(
+        suspect, older, newer, kind, Status.SUSPECTED, seen, is_exact, is_direction_guessed=is_guessed
+    )
 
 
 def _explain_all(

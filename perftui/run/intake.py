@@ -31,7 +31,7 @@ def take_in(state: RunState, delivery: Delivery) -> Iterator[ev.Event]:
         known = state.board.builds.artifacts[delivery.platform]
         if cached := {version: digest for version, digest in delivery.cached.items() if version not in known}:
             yield ev.Shared(platform=delivery.platform, artifacts=cached, from_cache=True)
-    elif (version := state.version_numbers.get(delivery.about.version)) is None:
+    elif (version := state.version_of(delivery.about)) is None:
         return
     elif delivery.about.kind is TaskKind.MEASURE:
         yield from _round(state, delivery, version, common)

@@ -71,6 +71,10 @@ class Machine:
                 moves.emit(stimulus)
             case sg.Delivered():
                 self._take_in_all(stimulus.deliveries)
+            case Review() if moves.is_running and stimulus.dossier.config_error:
+                moves.end(
+                    ev.RunEnded(RunStatus.INCOMPLETE, stimulus.dossier.config_error, is_config_error=True)
+                )
             case Review() if moves.is_running:
                 moves.emit_all(self._inquiry.take(stimulus, moves.usable))
                 moves.review_all()
@@ -113,7 +117,7 @@ class Machine:
             and bool(board.measured)
             and not (board.hunt.is_on and board.hunt.shortfall())
             and not (board.open or has_unplanned(board) or board.awaits_verdict)
-            and not (state.ending and state.ending.interrupted)
+            and not (state.ending and (state.ending.interrupted or state.ending.is_config_error))
         )
 
     def _start(self, start: sg.Started) -> Reply | None:
@@ -228,7 +232,8 @@ class Machine:
             self._review(instances[name])
         moves.instructions += [sg.Sync(name) for name in sorted(board.rearranged & moves.linked)]
         board.rearranged.clear()
-        if dossier := self._inquiry.ask(self.state.versions, moves.usable):
+        has_time_limit = self.state.has_limits and bool(board.manifest.max_time)
+        if dossier := self._inquiry.ask(self.state.versions, moves.usable, has_time_limit):
             moves.instructions.append(sg.Deliberate(dossier))
         working = (each for each in instances.values() if each.is_usable)
         is_busy = any(board.lanes[each.name].has_work or each.backlog for each in working)

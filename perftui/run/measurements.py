@@ -9,6 +9,7 @@ from perftui.harnesses.results import series_of
 from perftui.model.errors import ResultError
 from perftui.model.results import Measurement, TaskResult
 from perftui.model.status import RunStatus
+from perftui.model.work import Phase
 from perftui.run.folder import RunFolder
 from perftui.run.intake import take_in
 from perftui.run.parsing import digest
@@ -57,6 +58,7 @@ def read_measurements(folder: RunFolder) -> Harvest:
             except ResultError:
                 return
             found += 1
+            phase = Phase.FALLBACK if about.is_fallback else phase
             measurements.extend(
                 Measurement(
                     about.version, each, result.instance, about.block, about.round, phase, configuration

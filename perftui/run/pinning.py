@@ -20,6 +20,7 @@ from perftui.store.blobs import BlobCache, Member, file_member
 from perftui.versions.globs import matching, with_contents
 from perftui.versions.history import select_one
 from perftui.versions.lineage import Lineage
+from perftui.versions.objects import readable_id
 from perftui.versions.repository import open_repository
 from perftui.versions.trees import list_files, read_file
 
@@ -51,19 +52,23 @@ def choose_pinned(config: Config, subfolder: str) -> Pinned | None:
 
 
 def with_pinned_packed(manifest: Manifest, config: Config) -> Manifest:
-    """So that an edit during the run changes nothing."""
-    if manifest.pinned is None:
-        return manifest
-    return replace(manifest, pinned=replace(manifest.pinned, digest=_pack(manifest, config)))
+    """Return the manifest with its pinned files packed, so that an edit during the run changes nothing."""
+    pinned, fallback = (
+        each and replace(each, digest=_pack(replace(manifest, pinned=each), config))
+        for each in (manifest.pinned, manifest.fallback)
+    )
+    return replace(manifest, pinned=pinned, fallback=fallback)
 
 
 def ensure_pinned(manifest: Manifest, config: Config) -> None:
-    """On a controller other than the first, the archive must be made again."""
-    if manifest.pinned is None or (private_folder("blobs") / manifest.pinned.digest).exists():
+    """On a controller other than the first, the archives must be made again."""
+    digests = (each.digest for each in (manifest.pinned, manifest.fallback) if each)
+    if all((private_folder("blobs") / digest).exists() for digest in digests):
         return
-    if _pack(manifest, config) != manifest.pinned.digest:
+    if with_pinned_packed(manifest, config) != manifest:
+        source = config.pin.folder or "the checkout of the pinned benchmarks"
         raise UsageError(
-            f"Can't go on with the run here, as {config.pin.folder} is not what it was when the run began. "
+            f"Can't go on with the run here, as {source} is not what it was when the run began. "
             "Restore it, or start a new run."
         )
 
@@ -94,7 +99,8 @@ def pinned_files(manifest: Manifest, config: Config) -> Iterator[Member]:
     assert manifest.pinned is not None
     if config.pin.folder:
         return _files_in(Path(config.pin.folder), _place(config, manifest.subfolder))
-    files = list_files(open_repository(config.project.repo), manifest.pinned.revision)
+    repository = open_repository(config.project.repo)
+    files = list_files(repository, readable_id(repository, manifest.pinned.revision))
     return (read_file(path, files[path]) for path in matching(files, manifest.pinned.paths))
 
 

@@ -80,6 +80,7 @@ class RunState:
         self.manifest = manifest
         self.versions = list(manifest.versions)
         self.version_numbers = {version.id: number for number, version in enumerate(self.versions)}
+        self.versions += manifest.versions if manifest.fallback else ()
         self.board = Board(manifest)
         self.accounts = Accounts(manifest.instances)
         self.instances = {name: self._new_instance(name, manifest.created) for name in manifest.instances}
@@ -104,6 +105,11 @@ class RunState:
     def seconds_left(self) -> float | None:
         """None until a round has been timed."""
         return seconds_left(self.board)
+
+    def version_of(self, about: Subject) -> int | None:
+        """Return the number of a task's version, or None if the run has no such version."""
+        number = self.version_numbers.get(about.version)
+        return self.manifest.fallback_versions[number] if about.is_fallback and number is not None else number
 
     def is_local(self, instance: str) -> bool:
         hosts = (host["name"] for host in self.manifest.config.get("fleet", {}).get("hosts", ()))

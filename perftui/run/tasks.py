@@ -19,7 +19,7 @@ from perftui.harnesses.recipe import Recipe
 from perftui.harnesses.words import paths_named_in
 from perftui.model.errors import UsageError
 from perftui.model.hunt import SAVED, Input
-from perftui.model.manifest import Mode
+from perftui.model.manifest import Mode, Pinned
 from perftui.model.version import commit_id, is_release
 from perftui.model.work import Subject, TaskKind
 from perftui.planning.queue import Item
@@ -79,15 +79,28 @@ class TaskWriter:
         folder = self._state.manifest.subfolder
         named = [posixpath.join(folder, path) for path in paths_named_in(config.fleet.setup) if path != "."]
         committed = self._sources.file_ids(self._state.board.timeline[-1], named) if named else []
-        inputs = (site.version.id, self._probes, self._hook_scripts, self._setup_scripts, committed)
+        inputs = (
+            self._checkout_id(version),
+            self._probes,
+            self._hook_scripts,
+            self._setup_scripts,
+            committed,
+        )
         context = (
             platform,
             config.fleet.setup,
             config.env.set,
             config.env.secret,
-            self._state.manifest.pinned,
+            self._pinned_in(version),
         )
         return hashlib.sha256(msgspec.json.encode((recipe, inputs, context), order="sorted")).hexdigest()
+
+    def _checkout_id(self, version: int) -> tuple[str, str]:
+        """Return the commit, and an id of its files as git's config and attributes convert them."""
+        try:
+            return self._state.versions[version].id, self._sources.checkout_id(version)
+        except UsageError:
+            return self._state.versions[version].id, ""  # Its build fails, with the cause.
 
     def _setup(self, item: Item, agent: pb.Introduction) -> pb.Task:
         """Runs in the newest version's checkout, with the scripts that it names from beside the config."""
@@ -109,7 +122,7 @@ class TaskWriter:
 
     def _build(self, item: Item, agent: pb.Introduction) -> pb.Task:
         site = self._site(item.version, agent)
-        task = self._task(item, Subject(item.kind, site.version.id), {"PERFTUI_VERSION": site.version.id})
+        task = self._task(item, self._about(item), {"PERFTUI_VERSION": site.version.id})
         task.clear.append(site.home)
         task.collect[LISTING] = site.listing
         if self._probes:
@@ -129,7 +142,7 @@ class TaskWriter:
 
     def _evict(self, item: Item, agent: pb.Introduction) -> pb.Task:
         site = self._site(item.version, agent)
-        task = self._task(item, Subject(TaskKind.EVICT, site.version.id), {})
+        task = self._task(item, self._about(item), {})
         task.clear.append(site.home)
         return task
 
@@ -141,8 +154,12 @@ class TaskWriter:
         assert item.block is not None
         block, site = item.block, self._site(item.version, agent)
         name = self._state.board.catalogue.names[block.benchmark]
-        about = Subject(
-            TaskKind.MEASURE, site.version.id, name, block.round, block.id, block.phase(item.version)
+        about = msgspec.structs.replace(
+            self._about(item),
+            benchmark=name,
+            round=block.round,
+            block=block.id,
+            phase=block.phase(item.version),
         )
         env = {
             "PERFTUI_VERSION": site.version.id,
@@ -217,6 +234,15 @@ class TaskWriter:
         task.inputs.add(digest=digest, folder=folder, once=True)
         return f"{folder}/{_FILE}"
 
+    def _about(self, item: Item) -> Subject:
+        is_fallback = item.version in self._state.manifest.fallback_versions
+        return Subject(item.kind, self._state.versions[item.version].id, is_fallback=is_fallback)
+
+    def _pinned_in(self, version: int) -> Pinned | None:
+        """Return the files that replace a version's own, unless they are its own."""
+        pinned = self._state.manifest.pinned_in(version)
+        return None if pinned and pinned.revision == self._state.versions[version].id else pinned
+
     def _task(self, item: Item, about: Subject, env: dict[str, str]) -> pb.Task:
         return pb.Task(
             id=item.id,
@@ -231,6 +257,7 @@ class TaskWriter:
     def _site(self, number: int, agent: pb.Introduction, home: str = "") -> Site:
         version = self._state.versions[number]
         name = f"release-{version.id}" if is_release(version.id) else commit_id(version.id)[:12]
+        name += "-fallback" * (number in self._state.manifest.fallback_versions)
         home = home or f"{agent.workspace}/{name}"
         return Site(
             version=version,
@@ -247,7 +274,7 @@ class TaskWriter:
         try:
             for layer in self._sources.layers(version):
                 task.inputs.add(digest=layer.digest, folder=f"{site.home}/src", remove=layer.remove)
-            if pinned := self._state.manifest.pinned:
+            if pinned := self._pinned_in(version):
                 replaced = self._sources.files_like(version, pinned.paths)
                 task.inputs.add(digest=pinned.digest, folder=f"{site.home}/src", remove=replaced)
         except UsageError as error:

@@ -8,12 +8,16 @@ from perftui.model.findings import Status
 from perftui.model.results import SeriesKey
 from perftui.report.finding_lines import finding_lines
 from perftui.report.gap_lines import gap_lines
+from perftui.report.gaps import missing_at_newest
+from perftui.report.gate_lines import gate_lines
 from perftui.report.hunt import weigh_hunt
 from perftui.report.outcome import has_compared
 from perftui.run.findings import Finding, find_findings
+from perftui.run.series import SeriesData, by_series, needs_fit, restated, series_data
 from perftui.run.state import RunState
 from perftui.run.wording import titles
-from perftui.tui.spans import Line, from_text
+from perftui.tui.fits import Fits, Fitted
+from perftui.tui.spans import Line, from_text, plain
 
 Value = TypeVar("Value")
 _REST_PER_WORK = 100
@@ -42,13 +46,32 @@ class Memo(Generic[Value]):
 
 
 class Digest:
-    def __init__(self, state: RunState) -> None:
+    def __init__(self, state: RunState, on_fitted: Callable[[], object]) -> None:
         self.state = state
         board, docket = state.board, state.board.docket
         self.seconds_left = Memo(state.seconds_left, lambda: (len(state.tasks), board.open))
         self.slowness = Memo(board.costs.slownesses, lambda: len(state.tasks))
-        self.changes = Memo(self._find_changes, lambda: (docket.turns, docket.suspects))
-        self.told = Memo(self._tell, lambda: (self.changes(), docket.is_concluded, board.hunt.news))
+        self._fits = Fits(self.series_data, on_fitted)
+        self._findings = Memo(
+            lambda: find_findings(state), lambda: (docket.turns, docket.suspects, docket.checked)
+        )
+        self._by_series = Memo(lambda: by_series(self._findings()), self._findings)
+        self.changes = Memo(self._find_changes, self._findings)
+        self.missing = Memo(
+            lambda: missing_at_newest(state),
+            lambda: (board.failed, board.build_news, board.total, state.ending),
+        )
+        self.told = Memo(
+            self._tell,
+            lambda: (
+                self.changes(),
+                docket.is_concluded,
+                board.hunt.news,
+                self._fits.news,
+                state.ending,
+                self.missing(),
+            ),
+        )
         self.gaps = Memo(self._list_gaps, lambda: (board.failed, board.build_news, board.total, state.ending))
         self.catch = Memo(lambda: weigh_hunt(state), lambda: board.hunt.news)
         self._titles: dict[SeriesKey, str] = {}
@@ -59,23 +82,56 @@ class Digest:
             self._series, self._titles = len(self.state.board.docket.samples), titles(self.state)
         return self._titles
 
+    def series_data(self, key: SeriesKey) -> SeriesData:
+        return series_data(self.state, key, self._by_series()[key])
+
+    def series_stamp(self, key: SeriesKey) -> object:
+        """Return something that changes whenever a series' estimate may."""
+        board = self.state.board
+        return (
+            len(board.docket.samples[key]),
+            board.timeline,
+            board.docket.checks.get(key),
+            self._by_series()[key],
+        )
+
+    def fitted(self, key: SeriesKey) -> Fitted | None:
+        """Return a series' latest estimate, or None until the first has arrived."""
+        return self._fits.get(key, self.series_stamp(key))
+
+    def stated(self, finding: Finding) -> Finding:
+        """Return a finding with the values before and after that its series has."""
+        key = finding.suspect.series
+        fitted = self.fitted(key) if needs_fit(self.series_data(key)) else None
+        return restated(finding, fitted.data, fitted.profile) if fitted else finding
+
     def slowest(self) -> str:
         """Of a hunt."""
         catch = self.catch()
         return f"slowest input: {catch.spelt(catch.slowest[0].fitness)}" if catch.slowest else ""
 
     def _find_changes(self) -> list[Finding]:
-        return [each for each in find_findings(self.state) if each.status is not Status.DISMISSED]
+        return [each for each in self._findings() if each.status is not Status.DISMISSED]
 
     def _tell(self) -> list[Line]:
         if self.state.board.hunt.is_on:
             return [[(self.slowest().capitalize() or "None so far.", "")]]
+        gate = list(map(from_text, gate_lines(self.state)))[1:]
+        return [*gate, *([[]] if gate else []), *self._tell_changes()]
+
+    def _tell_changes(self) -> list[Line]:
         if changes := self.changes():
-            return list(map(from_text, finding_lines(changes[:_MOST_TOLD], self.state)))
+            return list(map(from_text, finding_lines(map(self.stated, changes[:_MOST_TOLD]), self.state)))
+        if self.state.manifest.is_smoke:
+            return [[("A smoke test judges nothing.", "dim")]]
+        but = f", but {self.missing()}" if self.missing() else ""
         if not self.state.board.docket.is_concluded:
-            return [[("None so far.", "dim")]]
+            return [plain(f"None so far{but}.", "dim")]
         return [
-            [("No change was found." if has_compared(self.state) else "Nothing could be compared.", "dim")]
+            plain(
+                f"No change was found{but}." if has_compared(self.state) else "Nothing could be compared.",
+                "dim",
+            )
         ]
 
     def _list_gaps(self) -> list[Line]:

@@ -24,7 +24,9 @@ class Watch:
         self.listeners: list[Listener] = []
         self._selected = session.state.manifest.instances[0]
         self._clock = clock
-        self._digest = Digest(session.state)
+        self.on_fitted: Callable[[], object] = lambda: None
+        """Called when the estimate of a series has arrived."""
+        self._digest = self._new_digest()
 
     @property
     def state(self) -> RunState:
@@ -33,8 +35,11 @@ class Watch:
     @property
     def digest(self) -> Digest:
         if self._digest.state is not self.state:
-            self._digest = Digest(self.state)
+            self._digest = self._new_digest()
         return self._digest
+
+    def _new_digest(self) -> Digest:
+        return Digest(self.state, lambda: self.on_fitted())
 
     @property
     def now(self) -> float:

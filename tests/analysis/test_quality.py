@@ -17,11 +17,11 @@ from perftui.analysis.quality import (
     assess,
     max_spread,
     relative_deviation,
-    round_values,
 )
 from perftui.model.results import Better, Measurement, Series
 from perftui.model.work import Phase
 from perftui.report.quality import Source, quality_document, quality_text
+from perftui.run.quality_values import round_values
 
 pytestmark = pytest.mark.filterwarnings("error")
 SOURCES = [Source(SimpleNamespace(id="r1", name="", project="shop", strategy="paired"), 0)]
@@ -47,13 +47,13 @@ def text_of(quality):
     return captured.get()
 
 
-def test_a_round_is_the_median_of_its_iterations_and_only_planned_ones_count():
+def test_a_round_is_the_mean_of_its_iterations_and_only_planned_ones_count():
     def measured(values, phase=Phase.PLAN, unit="s"):
         return Measurement("v", Series("a", "time", unit, Better.LOWER, values), "one", 1, 1, phase)
 
     others = [measured((9.0,), phase) for phase in Phase if phase is not Phase.PLAN]
     planned = [measured((1.0, 2.0, 90.0)), measured((3.0, 5.0)), measured((7.0,), unit="B")]
-    assert round_values(planned + others) == {cell(): [2, 4], cell(unit="B"): [7]}
+    assert round_values(planned + others) == {cell(): [31, 4], cell(unit="B"): [7]}
 
 
 def test_max_spread_is_the_range_of_run_means_over_their_mean():
@@ -156,7 +156,7 @@ def test_classes_include_their_upper_limits():
 def test_a_benchmark_has_the_median_rsd_of_its_cells_so_that_a_step_is_no_noise():
     first = RunValues("paired", {cell("v"): [99, 100, 101], cell("w"): [980, 1000, 1020]})
     (deviation,) = assess([first, RunValues("paired", {cell("v"): [7, 10, 13]})]).deviations
-    assert deviation[1:] == (3, 0.02, 0.3)
+    assert deviation[1:4] == (3, 0.02, 0.3)
 
 
 def test_the_report_says_what_is_missing_or_unfair():

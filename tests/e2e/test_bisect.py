@@ -35,7 +35,7 @@ def test_each_culprit_is_found_past_broken_commits_and_inside_a_merge(project, p
     }
     assert perftui.gaps() == {(stepped_over, None, "build-failed"), (neighbour, None, "build-failed")}
     assert f'a became 30% slower at {first[:7]}, confirmed\n  "Check twice" by Test · 10 ms → 13 ms\n' in text
-    assert f"a became 100% slower between {last_good[:7]} and {second[:7]}, confirmed" in text
+    assert f"a became 2× slower between {last_good[:7]} and {second[:7]}, confirmed" in text
     assert re.findall(r"(\w+) can't be measured, and may be the cause", text) == [neighbour[:7]]
     assert f"It came in with the merge {merge[:7]}." in text
     assert re.search(rf"^a +{before[:7]}\.\.{first[:7]} +different +\+30%", text, re.MULTILINE)
@@ -48,7 +48,8 @@ def test_no_change_is_said_without_measuring_every_commit(project, perftui):
         project.commit(values(other=20 + number))
     done = perftui("bisect", good, "main", "--benchmark", "^a$", "--fail-on-regression")
     assert done.stdout.endswith(
-        "No change was found, and 2.0% would have been seen.\n\nPassed: no regression.\n"
+        "No change was found. This run could detect changes of 2.0% or more in time.\n\n"
+        "Passed: regressions of 10% or more are ruled out.\n"
     )
     assert len({row["version"] for row in perftui.rows()}) == 4
 

@@ -24,10 +24,13 @@ def test_a_regression_in_the_working_tree_fails_the_gate(project, perftui):
         f"## Performance of project `{base[:7]}..worktree`\n\n**Failed: 2 confirmed"
     )
     assert "- ▲ `a` became 30% slower at worktree, **confirmed**" in done.stdout
-    assert "| `b` | ▁▁ | 10 ms | 10 ms | 2.0% |" in done.stdout
-    assert "| `untracked` | ·▁ | – | 3 ms |" in done.stdout
-    assert "2.0% would have been seen. For 1 benchmark that is unknown." in done.stdout
-    assert done.stderr.endswith("Failed: 2 confirmed regressions.\n")
+    assert "| `b` | 10 ms | 10 ms | +0.0% | 0.1% | 5 | 0.0% |" in done.stdout
+    assert "| `untracked` | – | 3 ms | – |" in done.stdout
+    assert "No other change was found. The pairs rule out regressions of 0.1% or more in time." in done.stdout
+    assert done.stderr.endswith(
+        "Failed: 2 confirmed regressions.\nRegressions of 10% or more are ruled out in 1 of 3 series.\n"
+        "Not judged, as new: untracked.\n"
+    )
 
 
 def test_improvements_pass_and_only_the_chosen_benchmarks_count(project, perftui):
@@ -45,7 +48,9 @@ def test_improvements_pass_and_only_the_chosen_benchmarks_count(project, perftui
         ("score", head): confirmed(base, 1.5, "improvement"),
     }
     assert {event["version"] for event in events_of(done, "round")} == {base, head}, "compare probes nothing"
-    assert "**Passed: no regression.**" in (project.path / "summary.md").read_text()
+    assert (
+        "**Passed: regressions of 10% or more are ruled out.**" in (project.path / "summary.md").read_text()
+    )
 
 
 @pytest.mark.slow
@@ -53,13 +58,13 @@ def test_a_clean_working_tree_passes(project, perftui):
     begin(project, values(a=10))
     project.commit({"perftui.toml": project.config.read_text()})
     markdown = perftui("compare", "HEAD", "-o", "-").stdout
-    assert markdown.count("**Passed: no regression.**\n\nNo change was found, and 2.0% would have") == 1
+    assert markdown.count("are ruled out.**\n\nNo change was found. The pairs rule out") == 1
 
 
 @pytest.mark.parametrize(
     ("files", "measure", "doubt", "detail"),
     [
-        (BREAK, {}, "{} does not build", "| `a` | ▁· | 10 ms | – |"),
+        (BREAK, {}, "{} does not build", "| `a` | 10 ms | – |"),
         ({"hook": "[ $1 = b ] || exit 4"}, {}, "a fails only at {} (failed)", "exited with code 4"),
         pytest.param(
             {"hook": "[ $1 = b ] || sleep 600"},
@@ -71,7 +76,7 @@ def test_a_clean_working_tree_passes(project, perftui):
         (
             values(a=20),
             {"confirm_rounds": 2},
-            "1 suspected regression could not be settled",
+            "1 suspected regression could not be settled, in a",
             "at least 7 pairs",
         ),
     ],

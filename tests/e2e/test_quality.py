@@ -18,7 +18,9 @@ def test_quality_of_one_run_and_of_two(project, perftui):
     alone = perftui("quality", "first", perftui.status("first")["id"])
     assert "counts once" in alone.stderr
     assert "maxSpread needs two runs of paired" in alone.stdout
-    assert ["a", "2", "10.00%", "10.00%", "unstable"] in [line.split() for line in alone.stdout.splitlines()]
+    assert ["a", "0.0%", "2", "10.00%", "10.00%", "unstable"] in [
+        line.split() for line in alone.stdout.splitlines()
+    ]
 
     done = perftui("quality", "first", "second", "--json")
     assert not done.stderr

@@ -70,15 +70,16 @@ def test_a_report_is_the_same_anywhere_and_outside_text_stays_text(project, perf
 
     text, markdown = (perftui.look("report", "--format", each) for each in ("text", "markdown"))
     ending = (
-        f"▲ {ODD_NAME} became 100% slower at {culprit[:7]}, confirmed\n"
+        f"▲ {ODD_NAME} became 2× slower at {culprit[:7]}, confirmed\n"
         '  "<img src=x> *Fix* [it](y) | @team #1" by Test · 10 ms → 20 ms\n\n'
-        "No other change was found, and 2.0% would have been seen.\n"
+        f"No other change was found, but the newest 2 versions, from {broken[:7]} on, failed in b. "
+        "This run could detect changes of 2.0% or more in time.\n"
     )
     assert summary.endswith(ending)
     assert text.endswith(ending)
     assert re.search(rf"^{re.escape(ODD_NAME)} +▁█·█ +10 ms +20 ms +2.0%", text, re.MULTILINE)
-    assert f"failed b at {failing[:7]}: benchmark exited with code 4" in text
-    assert f"- ▲ `` {ODD_NAME} `` became 100% slower at {culprit[:7]}, **confirmed**" in markdown
+    assert f"failed b at {failing[:7]}, in 2 of 2 rounds: benchmark exited with code 4" in text
+    assert f"- ▲ `` {ODD_NAME} `` became 2× slower at {culprit[:7]}, **confirmed**" in markdown
     assert '"\\<img src=x\\> \\*Fix\\* \\[it\\](y) \\| @\u200bteam \\#1" by Test' in markdown
     assert "| `` x\\|`y` [bold]<b> `` | ▁█·█ | 10 ms | 20 ms |" in markdown
     assert f"- build-failed: {broken[:7]}" in markdown
@@ -113,7 +114,9 @@ def test_a_report_on_a_run_in_progress_claims_nothing_final(project, perftui, tm
     report, text = perftui.report(), perftui.look("report")
     assert report["state"] == "running"
     assert changes(report) == {("a", newer): (older, pytest.approx(2), "regression", "suspected")}
-    assert text.endswith("No other change was found so far, and 2.0% would have been seen.\n")
+    assert text.endswith(
+        "No other change was found so far. This run could detect changes of 2.0% or more in time.\n"
+    )
     third.open()
     assert run.wait() == 1
 

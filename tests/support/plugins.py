@@ -11,3 +11,4 @@ def install_example(page, entry_points, tmp_path, monkeypatch, more=""):
     (package / "METADATA").write_text("Name: mine\nVersion: 1.0\n")
     (package / "entry_points.txt").write_text(entry_points)
     monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=":")
+    return package.parent

@@ -18,7 +18,7 @@ async def test_a_hunt_opens_on_its_results_with_a_line_for_each_row(project, gat
     inputs = {"text": {"choices": ["small", "a-large-text-with-a-long-name", "broken"]}}
     hunt = {"command": "sh work {input}", "inputs": inputs, "generations": 1, "repeats": 2}
     config = load_config(project.configure(harness={}, hunt=hunt))
-    versions = hunt_versions(config, "HEAD", None)
+    versions = hunt_versions(config, "HEAD", None).versions
     folder = create_run(draft_manifest(config, project.path, mode=Mode.HUNT, versions=versions), config)
 
     async with watching(folder, size) as viewer:

@@ -30,7 +30,7 @@ async def test_each_view_tells_what_became_of_a_faulty_history(project, new_run,
 
         await viewer.press("3")
         await viewer.sees(rf"a +▁+·+▇+ +1 ms +3 ms +△ \+200% between {first}")
-        await viewer.sees(f"a became 200% slower between {first} and {last}, suspected")
+        await viewer.sees(f"a became 3× slower between {first} and {last}, suspected")
         await viewer.pilot.resize_terminal(80, 50)
         await viewer.sees(rf"build-failed {broken}(?s:.*)absent {re.escape(ODD)} at {first}")
         await viewer.sees("failed bad at 2 versions")

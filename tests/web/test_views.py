@@ -77,7 +77,7 @@ def test_the_tree_and_the_search_by_keyboard(visit):
     site = visit(shop())
     site.click("Benchmarks")
     assert site.texts(".branch") == ["parse", "json", "render"]
-    assert site.texts("tr:has-text('memory') td")[2].endswith(" MiB")
+    assert site.texts("tr:has-text('memory') td")[2].endswith(" MB")
     site.page.locator(".branch").first.focus()
     site.press("Enter")
     assert site.texts(".branch") == ["parse", "render"]
@@ -198,7 +198,7 @@ def test_imported_results_are_shown_with_their_suspected_changes(perftui, reader
     reader.open(Path(perftui.look("publish", "-o", tmp_path / "site").strip()).as_uri())
     assert reader.texts(".command code") == ["perftui bisect v1.14 v1.15 --benchmark load"]
     reader.click("load (size)")
-    assert reader.texts(".ytitle") == ["KiB, lower is better"]
+    assert reader.texts(".ytitle") == ["kB, lower is better"]
     assert set(reader.texts("tbody .tag")) == {"imported"}
     for view, words in (("Stability", "Too few rounds"), ("Runs", "No runs")):
         reader.click(view)

@@ -8,6 +8,7 @@ from perftui import __version__
 from perftui.analysis.profile import UNSTABLE
 from perftui.history.model import Project, RunFacts
 from perftui.history.query import History
+from perftui.history.wording import missing_at_newest
 from perftui.report.web.chunks import Put
 from perftui.report.web.findings import Findings, Remarks, rank
 from perftui.report.web.tracks import catalogue_line, noise, recent_rounds, track_chunk
@@ -49,7 +50,12 @@ def _project(
         found, rounds = sorted(finder.of(track, points), key=rank), recent_rounds(points)
         chunk = put(track_chunk(points) | {"findings": found, "rounds": rounds})
         is_secondary = ":" in track.metric and track.benchmark in with_primary
-        line = {"chunk": chunk, "noise": noise(rounds), "changes": len(found), "secondary": is_secondary}
+        line = {
+            "chunk": chunk,
+            "noise": (history.noise(track) or [noise(rounds)])[0],
+            "changes": len(found),
+            "secondary": is_secondary,
+        }
         catalogue.append(catalogue_line(track, points, versions) | line)
         findings += [] if track.is_retired else found
     findings.sort(key=rank)
@@ -60,6 +66,7 @@ def _project(
     configurations = Counter(line["configuration"] for line in catalogue)
     return {
         "name": project.name,
+        "missing": missing_at_newest(history, tracks),
         "commitUrl": project.commit_url,
         "configurations": [name for name, _ in configurations.most_common()],
         "counts": {

@@ -6,18 +6,18 @@ from typing import Any
 from perftui.history.projects import describe_project
 from perftui.history.query import History
 from perftui.history.summary import summarise
-from perftui.model.text import printable
 from perftui.report.batches import batch_sentence, member_rows
+from perftui.report.benchmark_rows import benchmark_rows
+from perftui.report.conclusion import conclusion, notes
 from perftui.report.finding_lines import remarks
-from perftui.report.gaps import gap_place, group_gaps
 from perftui.report.hunt import Catch, weigh_hunt
 from perftui.report.hunt_text import listings, progress_sentence
-from perftui.report.outcome import gate
+from perftui.report.outcome import final_gate
+from perftui.report.problems import find_problems
 from perftui.report.selection import picks, savings
 from perftui.report.spans import spans_tried
 from perftui.report.summary import headline
-from perftui.report.text import benchmark_cells
-from perftui.report.verdict import Verdict, conclusion, notes
+from perftui.report.verdict import Verdict
 from perftui.report.web.chunks import key_of, literal
 from perftui.report.web.explanations import explanations_section
 from perftui.report.web.findings import Remarks
@@ -76,15 +76,13 @@ def _remarks(verdict: Verdict) -> Remarks:
 
 def _in_words(verdict: Verdict) -> dict[str, Any]:
     state = verdict.state
-    gaps = [
-        (gaps[0].reason, gaps[0].benchmark, gap_place(gaps, state), printable(gaps[-1].detail).strip())
-        for gaps in group_gaps(state)
-    ]
+    gate = final_gate(state)
+    gaps = [(*each[:3], "\n".join((each.cause, *each.log))) for each in find_problems(state)]
     return {
         "headline": headline(state).plain.split("\n"),
-        "gate": gate(state) if state.manifest.is_gate and state.ending else None,
+        "gate": gate and (gate.outcome, gate.headline, gate.details),
         "conclusion": conclusion(verdict),
-        "notes": notes(verdict),
+        "notes": [*state.manifest.notes, *notes(verdict)],
         "warnings": state.warnings,
         "gaps": gaps,
     }
@@ -93,12 +91,15 @@ def _in_words(verdict: Verdict) -> dict[str, Any]:
 def _evidence(verdict: Verdict) -> list[dict[str, Any]]:
     state = verdict.state
     later = list(picks(state.board, state.versions))[1:]
+    headings, rows = benchmark_rows(verdict)
+    kept = [place for place, heading in enumerate(headings) if heading != "Trend"]
     tables = [
         (
             "Benchmarks",
-            "“Would see” is the least change that would have been found at any commit.",
-            ("Benchmark", "Oldest", "Newest", "Would see", "Noise", ""),
-            [[title, *rest] for title, _, *rest in map(benchmark_cells, verdict.benchmarks)],
+            "“Detects” is the least change that the run could detect at any commit."
+            * ("Detects" in headings),
+            [headings[place] for place in kept],
+            [[row[place] for place in kept] for row in rows],
         ),
         (
             "Trials",
@@ -112,6 +113,6 @@ def _evidence(verdict: Verdict) -> list[dict[str, Any]]:
             ("Version", "Selected", "Skipped", "Why"),
             [[p.version.short, f"{len(p.selected):,}", f"{p.skipped:,}", p.reasons()] for p in later],
         ),
-        ("Batches", batch_sentence(verdict), ("Member", "Batch", "Share", "Would see"), member_rows(verdict)),
+        ("Batches", batch_sentence(verdict), ("Member", "Batch", "Share", "Detects"), member_rows(verdict)),
     ]
     return [dict(zip(("title", "note", "headings", "rows"), each, strict=True)) for each in tables if each[3]]

@@ -61,7 +61,7 @@ def catalogue_line(track: Track, points: Sequence[Point], versions: Sequence[Ver
 
 
 def noise(rounds: Sequence[tuple[int, Sequence[float]]]) -> float | None:
-    """The median relative standard deviation of a version's rounds."""
+    """Return the median relative standard deviation of a version's rounds, for imported results."""
     signed = (values for _, values in rounds if min(values) > 0 or max(values) < 0)
     scaled = (np.array(values) / max(values, key=abs) for values in signed)  # Or squares may overflow.
     spreads = [float(values.std(ddof=1) / values.mean()) for values in scaled]

@@ -69,6 +69,7 @@ class RunScreen(Screen[None]):
     def __init__(self, watch: Watch, send: Callable[[cmd.Command], Awaitable[cmd.Reply]]) -> None:
         super().__init__()
         self.watched = watch
+        watch.on_fitted = self.repaint
         self._send = send
         self._fleet, self._results, self._logs = FleetView(watch), ResultsView(watch), LogsView(watch)
         results = HuntView(watch) if watch.state.board.hunt.is_on else self._results

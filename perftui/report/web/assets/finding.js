@@ -2,15 +2,24 @@
 
 const toneOf = (finding) => (finding.status !== "confirmed" ? "doubt" : finding.regression ? "bad" : "good");
 
-function deed({ kind, ratio, low, high, before, after, unit }) {
+const factor = (times) => (times >= 9.95 ? whole(Math.round(times)) : times.toFixed(1).replace(/\.0$/, ""));
+
+function deed({ kind, ratio, low, high, before, after, unit, regression }) {
   if (kind === "timeout") return "Started to time out";
   if (!(ratio > 0)) return `Went from ${quantity(before, unit)} to ${quantity(after, unit)}`;
+  const isSpeed = isRate(unit) && regression === ratio < 1,
+    word = comparative(ratio > 1, isSpeed || unit === "s" ? unit : ""),
+    times = (each) => (ratio > 1 ? each : 1 / each);
+  if (times(ratio) >= 1.995) {
+    const ends = low && high ? [times(low), times(high)].sort((a, b) => a - b).map(factor) : [];
+    return `Became ${factor(times(ratio))}× ${word}${ends[0] === ends[1] ? "" : ` (${ends.join("–")}×)`}`;
+  }
   const [least, most] = [low, high].map((each) => (ratio > 1 ? each - 1 : 1 - each)).sort((a, b) => a - b);
   const hasBounds = isKnown(low) && isKnown(high) && percent(least) !== percent(most);
   const bounds = hasBounds
     ? ` (${percent(least).slice(0, -1)}${least < 0 ? " to " : "–"}${percent(most)})`
     : "";
-  return `Became ${percent(Math.abs(ratio - 1))} ${comparative(ratio > 1, unit)}${bounds}`;
+  return `Became ${percent(Math.abs(ratio - 1))} ${word}${bounds}`;
 }
 
 function briefChange({ kind, ratio }) {

@@ -6,13 +6,6 @@ const TIMES = [
   [1e-6, "µs"],
   [1e-9, "ns"],
 ];
-const SIZES = [
-  [2 ** 40, "TiB"],
-  [2 ** 30, "GiB"],
-  [2 ** 20, "MiB"],
-  [2 ** 10, "KiB"],
-  [1, "B"],
-];
 const PREFIXES = [
   [1e9, "G"],
   [1e6, "M"],
@@ -22,17 +15,12 @@ const PREFIXES = [
 const FOUR_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
 const isKnown = Number.isFinite;
 
-/** The divisor and the unit's name that suit a value. */
+/** The divisor and the unit's name that suit a value, as the terminal chooses them. */
 function scaleFor(value, unit) {
-  const bytes = /^(?:B|bytes)(\/.+)?$/.exec(unit);
-  const scales =
-    unit === "s"
-      ? TIMES
-      : bytes
-        ? SIZES.map(([size, name]) => [size, name + (bytes[1] ?? "")])
-        : unit === "ops/s"
-          ? PREFIXES.map(([size, prefix]) => [size, prefix + unit])
-          : [[1, unit]];
+  const hasFractions = unit === "s" || (/^[sJW](\/|$)/.test(unit) && value && Math.abs(value) < 1);
+  const scales = hasFractions
+    ? TIMES.map(([size, name]) => [size, name.slice(0, -1) + unit])
+    : PREFIXES.map(([size, prefix]) => [size, prefix + (prefix ? unit.replace(/^1\//, "/") : unit)]);
   return scales.find(([size]) => (Math.abs(value) || 1) >= size) ?? scales.at(-1);
 }
 
@@ -60,9 +48,11 @@ function percent(share, signed = false) {
   return `${number === "0.0" ? "" : share < 0 ? "−" : signed ? "+" : ""}${number}%`;
 }
 
+const isRate = (unit) => /\/s$|^(FLOPS|Hz)$/.test(unit);
+
 /** The word for a value that is higher, or else lower, than another. */
 function comparative(isHigher, unit) {
-  if (unit === "s" || unit === "ops/s") return isHigher === (unit === "s") ? "slower" : "faster";
+  if (unit === "s" || isRate(unit)) return isHigher === (unit === "s") ? "slower" : "faster";
   return isHigher ? "larger" : "smaller";
 }
 

@@ -10,9 +10,8 @@ from perftui.model.results import SeriesKey
 from perftui.model.text import one_line, quantity
 from perftui.model.version import Version
 from perftui.report.finding_lines import finding_look
-from perftui.report.trends import medians
 from perftui.run.findings import Finding
-from perftui.run.wording import brief_change, percent
+from perftui.run.wording import brief_change, signed_ratios
 from perftui.tui.spans import DOT, Line, join, plain, rule, width_of
 from perftui.tui.watch import Watch
 from perftui.tui.widgets import version_axis
@@ -107,16 +106,12 @@ class Chart(Lines):
         return [rule(self._title(self.series), width, False), *picture, self._marks(), self._ids()]
 
     def _fit(self, series: SeriesKey) -> dict[int, Point]:
-        """Plain medians, until the statistics are through."""
-        state = self._watched.state
-        samples, timeline = state.board.docket.samples[series], state.board.timeline
-        fitted = self._fitting.fetch(
-            (series, id(state)),
-            (len(samples), timeline),
-            lambda: partial(fit_points, samples.rows(len(samples)), timeline),
+        """Return the points by version, or none until their estimate has arrived."""
+        digest = self._watched.digest
+        subject, stamp = (series, id(digest.state)), digest.series_stamp(series)
+        return (
+            self._fitting.fetch(subject, stamp, lambda: partial(fit_points, digest.series_data(series))) or {}
         )
-        pairs = () if fitted else zip(timeline, medians(state, series), strict=True)
-        return fitted or {version: Point(value) for version, value in pairs if value is not None}
 
     def _column_of(self, finding: Finding) -> int:
         """A probe is shown at the version that ends the span in which it lies."""
@@ -131,15 +126,13 @@ class Chart(Lines):
         version = state.board.timeline[self._column]
         title = plain(f"{self._watched.digest.titles()[series]} at {state.versions[version].short}", "bold")
         if (point := self._points.get(version)) is None:
-            return join([title, [("no value", "dim")]], DOT)
-        ratio, low, high = ratios_of(point.step) if point.step else (None, None, None)
-        step = "" if ratio is None else percent(ratio - 1, "+")
-        step += f" ({percent(low - 1, '+')} to {percent(high - 1, '+')})" if low and high else ""
+            return join([title, [("no value" if self._points else "…", "dim")]], DOT)
+        step = signed_ratios(ratios_of(point.step)) if point.step else ""
         return join(
             [
                 title,
                 [(quantity(point.value, one_line(series.unit)), "")],
-                [(step, ""), (" before any trial" * bool(self.finding), "dim")] * bool(step),
+                [(step, "")] * bool(step),
             ],
             DOT,
         )

@@ -45,7 +45,10 @@ class CommitPane(Pane):
 
     def _finding_lines(self) -> list[Line]:
         if self._with_finding and (finding := self._chart.finding):
-            return [*map(from_text, finding_lines([finding], self._watched.state)), []]
+            return [
+                *map(from_text, finding_lines([self._watched.digest.stated(finding)], self._watched.state)),
+                [],
+            ]
         return []
 
     def _prepare(self, older: Version | None, newer: Version) -> Callable[[], list[Line]]:

@@ -1,11 +1,11 @@
 """A series as its chart shows it."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from perftui.analysis.scale import ratios_of
 from perftui.model.findings import Comparison
+from perftui.run.series import SeriesData, fit_series
 
 
 class Point(NamedTuple):
@@ -28,11 +28,9 @@ class Point(NamedTuple):
         return (ends[0], ends[1]) if ends else None
 
 
-def fit_points(rows: Sequence[float], timeline: Sequence[int]) -> dict[int, Point]:
-    """Blocks. By version, from the rows of `Samples`."""
-    from perftui.analysis.profile import make_profile  # numpy and scipy would hold up the first frame.
-
-    profile = make_profile(rows, timeline)
+def fit_points(data: SeriesData) -> dict[int, Point]:
+    """Return a series' points by version. Blocks."""
+    profile = fit_series(data)
     points = {profile.versions[0]: Point(profile.value(0))}
     for link, (older, newer) in enumerate(pairwise(profile.versions)):
         points[newer] = Point(

@@ -1,13 +1,11 @@
 from collections.abc import Sequence
-from functools import partial
 
 from perftui.model.results import SeriesKey
 from perftui.report.charts import sparkline
 from perftui.report.finding_lines import finding_look
-from perftui.report.trends import end_values, medians
+from perftui.report.trends import end_values
 from perftui.run.findings import Finding
 from perftui.run.wording import brief_change, place
-from perftui.tui.digest import Memo
 from perftui.tui.spans import Line, cells, plain
 from perftui.tui.watch import Watch
 from perftui.tui.widgets.table import Column, Table
@@ -23,16 +21,12 @@ class TrendsTable(Table[SeriesKey]):
     def __init__(self, watch: Watch) -> None:
         super().__init__()
         self._watched = watch
-        self._state = watch.state
         self._findings: dict[SeriesKey, Finding] = {}
         """The foremost of each series."""
-        self._medians: dict[SeriesKey, Memo[list[float | None]]] = {}
         self._chart_width = 0
 
     def listed(self) -> Sequence[SeriesKey]:
         digest = self._watched.digest
-        if digest.state is not self._state:
-            self._state, self._medians = digest.state, {}
         self._findings = {}
         for finding in digest.changes():
             self._findings.setdefault(finding.suspect.series, finding)
@@ -43,7 +37,7 @@ class TrendsTable(Table[SeriesKey]):
         return [("Nothing has been measured yet.", "dim")]
 
     def columns(self, width: int) -> Sequence[Column]:
-        titles, versions = self._watched.digest.titles(), len(self._state.board.timeline)
+        titles, versions = self._watched.digest.titles(), len(self._watched.state.board.timeline)
         value = min(14, max((len(key.unit) + 7 for key in titles), default=8))
         spare = width - 2 * value - _FINDING_WIDTH - 11
         room = max(5, spare // 2)
@@ -58,12 +52,8 @@ class TrendsTable(Table[SeriesKey]):
         ]
 
     def cells(self, row: SeriesKey) -> Sequence[Line]:
-        board = self._state.board
-        if row not in self._medians:
-            self._medians[row] = Memo(
-                partial(medians, self._state, row), lambda: (len(board.docket.samples[row]), board.timeline)
-            )
-        values = self._medians[row]()
+        fitted = self._watched.digest.fitted(row)
+        values = fitted.values() if fitted else [None]
         stretch = max(1, self._chart_width // len(values))
         # A full block would run into the row above.
         bars = sparkline(values, self._chart_width).replace("█", "▇")

@@ -78,7 +78,9 @@ class ResultsView(View):
 
         self._table.sticks_to_top = False
         if finding := self._chart.finding:
-            self.post_message(Look(ExplanationLook(self.watched, finding, self._profilings)))
+            self.post_message(
+                Look(ExplanationLook(self.watched, self.watched.digest.stated(finding), self._profilings))
+            )
         else:
             self.notify("Put the cursor on a finding; n goes to the next.", severity="warning")
 

@@ -14,7 +14,8 @@ function verdictParts({ gate, conclusion, notes, warnings, gaps }) {
   };
   return {
     above: [
-      gate && h(`p.banner.${["good", "bad"][gate[0]] ?? "doubt"}`, gate[1]),
+      gate && h(`p.banner.${{ passed: "good", failed: "bad" }[gate[0]] ?? "doubt"}`, gate[1]),
+      gate?.[2].map((detail) => h("p.prose", detail)),
       warnings.map((warning) => h("p.banner.doubt", `Warning: ${warning}`)),
     ],
     conclusion: h(
@@ -25,7 +26,7 @@ function verdictParts({ gate, conclusion, notes, warnings, gaps }) {
     below:
       gaps.length > 0 &&
       card(
-        cardHead("Gaps", "What has no measurement, and why."),
+        cardHead("Gaps and failures", "What has no measurement or lost rounds, and why."),
         table(
           ["Reason", "Benchmark", "Versions", "Cause"],
           shown.map(([reason, benchmark, place, detail]) => [
@@ -72,7 +73,11 @@ addView({
     const figure = (label, number, tone) => [label, whole(number), number > 0 && tone];
     const none = counts.findings
       ? noMatch()
-      : !verdict && empty("No changes found", "A regression or an improvement will be listed here.");
+      : !verdict &&
+        empty(
+          "No changes found",
+          project.missing ? `But ${project.missing}.` : "A regression or an improvement will be listed here.",
+        );
     return [
       heading(
         "Findings",

@@ -83,7 +83,7 @@ addView({
       .sort((a, b) => b.noise - a.noise);
     const top = heading(
       "Stability",
-      "How well the rounds of one version agree, over the newest 20 versions.",
+      "How well rounds agree. The noise is the newest run's, and the dots are of the newest 20 versions.",
       picker("Configuration", "configuration", project.configurations, configuration),
     );
     const [shown, pager] = paged(

@@ -1,0 +1,62 @@
+"""How often a gate is right: the real scheduler and analysis, on simulated machines in simulated time.
+
+`python -m benchmarks.verdicts` runs these cases too.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.rig import verdict
+from perftui.model.manifest import Mode
+from perftui.report.outcome import GateOutcome, gate
+from tests.support.noisy_world import NoisyWorld
+from tests.support.simulation import Simulation
+
+DETECT = 0.1
+
+
+class GateCase(NamedTuple):
+    noise: float
+    regression: float
+    benchmarks: int
+    """A regression is alone, so that no other benchmark can keep the gate from passing."""
+
+
+GATE_CASES = {
+    f"gate-{name}-{noise:.0%}".rstrip("%"): GateCase(noise, regression, benchmarks)
+    for noise in (0.02, 0.1, 0.3)
+    for name, regression, benchmarks in (("none", 0.0, 16), ("10", DETECT, 1), ("20", 0.2, 1))
+}
+
+
+class GateResult(NamedTuple):
+    outcome: GateOutcome
+    pairs: float
+    """For a benchmark, on average."""
+
+
+def run_gate(case: GateCase, seed: int) -> GateResult:
+    names = tuple(f"b{number}" for number in range(case.benchmarks))
+    world = NoisyWorld(seed, {("b0", 1): 1 + case.regression}, names, noise=case.noise)
+    plan = {"versions": 2, "instances": 2, "rounds": 5, "confirm_rounds": 30, "detect": DETECT}
+    run = Simulation(world, strategy="paired", mode=Mode.COMPARE, is_gate=True, seed=seed, **plan).run()
+    run.assert_complete()
+    return GateResult(gate(run.state).outcome, len(run.measurements()) / 2 / case.benchmarks)
+
+
+def gate_figures(case: GateCase, results: Sequence[GateResult]) -> Iterator[str]:
+    counts = Counter(each.outcome for each in results)
+    passed, failed, undecided = (
+        counts[each] / len(results)
+        for each in (GateOutcome.PASSED, GateOutcome.FAILED, GateOutcome.UNDECIDED)
+    )
+    if case.regression:
+        yield f"passed {passed:.1%}; at most 5% {verdict(passed <= 0.05)}"
+        yield f"failed {failed:.1%}"
+    else:
+        yield f"passed {passed:.1%}" + f"; at least 95% {verdict(passed >= 0.95)}" * (case.noise <= 0.02)
+        yield f"failed {failed:.1%}; at most 5% {verdict(failed <= 0.05)}"
+    yield f"undecided {undecided:.1%}"
+    yield f"median pairs for a benchmark {median(each.pairs for each in results):.0f}"

@@ -1,0 +1,75 @@
+"""The smallest regression that pairs of rounds rule out, however often they are looked at.
+
+A coin decides which version of a pair runs first, so the differences are symmetric about the true change. To
+rule out a size, the test bets that each difference falls below it. If the true change is that size or more,
+the stake grows 1/alpha-fold with a chance of at most alpha (Ville's inequality).
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import brentq
+
+from perftui.model.findings import Estimate
+
+FALSE_PASSES = 0.05
+"""The chance that a regression is ruled out although it is there."""
+FEWEST_PAIRS = 5
+"""A pair can at most double the stake."""
+_WHILE_IMPRECISE = 0.001
+"""Replaces FALSE_PASSES while the interval is too wide, as a few lucky pairs would otherwise decide."""
+_BETS = np.array(
+    [
+        # The steepness, per the size to rule out; the share of the stake that is risked; the prior weight.
+        (1000.0, 0.99, 0.66),
+        (4.0, 0.7, 0.08),
+        (2.0, 0.4, 0.05),
+        (1.0, 0.9, 0.07),
+        (0.4, 0.9, 0.07),
+        (0.15, 0.9, 0.04),
+        (0.05, 0.9, 0.03),
+    ]
+)
+"""The first lets a quiet benchmark pass in FEWEST_PAIRS. The others suit outliers and higher noise."""
+_SUPPORT_TO_RULE_OUT, _SUPPORT_TO_CONFIRM = 5.5, 8.0
+"""Logarithms of the stake that a decision takes, with what is lost to not knowing the best bet."""
+_INTERVAL_ERRORS = 3.92
+"""The width of a 95% interval, in standard errors."""
+
+
+def upper_bound(differences: Sequence[float], size: float, alpha: float = FALSE_PASSES) -> float | None:
+    """Return the least change that the differences rule out, or None if they are too few.
+
+    All are logarithms. The bets are tuned to rule out `size`, and are valid for any other.
+    """
+    values = np.asarray(differences)[:, None]
+    steepness, risked, weights = _BETS.T
+
+    def surplus(bound: float) -> float:
+        gains = np.log1p(risked * np.tanh((bound - values) * steepness / size))
+        return float(np.logaddexp.reduce(gains.sum(axis=0) + np.log(weights))) + math.log(alpha)
+
+    if not len(values) or surplus(highest := values.max() + 100 * size) < 0:
+        return None
+    return float(brentq(surplus, values.min(), highest, xtol=1e-6))
+
+
+def least_ruled_out(differences: Sequence[float], estimate: Estimate, size: float) -> float | None:
+    """Return `upper_bound` for a gate: never inside the estimate's interval, and stricter if that is wide."""
+    if estimate.low is None or estimate.high is None:
+        return None
+    is_precise = estimate.high - estimate.low <= 2 * size
+    bound = upper_bound(differences, size, FALSE_PASSES if is_precise else _WHILE_IMPRECISE)
+    return None if bound is None else max(bound, estimate.high)
+
+
+def pairs_to_decide(estimate: Estimate, pairs: int, size: float) -> int:
+    """Return about how many pairs in all it takes to rule out `size` or to confirm the estimated change."""
+    if estimate.low is None or estimate.high is None:
+        return FEWEST_PAIRS
+    variance = pairs * ((estimate.high - estimate.low) / _INTERVAL_ERRORS) ** 2
+    # An estimate that may well be noise says little about the distance to cover.
+    change = estimate.change if estimate.excludes_zero else estimate.change / 2
+    gain = max(max(size - change, 0) ** 2 / _SUPPORT_TO_RULE_OUT, max(change, 0) ** 2 / _SUPPORT_TO_CONFIRM)
+    return max(math.ceil(2 * variance / gain), FEWEST_PAIRS)

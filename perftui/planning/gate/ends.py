@@ -1,0 +1,78 @@
+"""Which two versions a gate compares for a benchmark, or why it compares none."""
+
+from enum import Enum, auto
+
+from perftui.model.findings import Failures, GateCheck
+from perftui.model.results import SeriesKey
+from perftui.planning.board import Board
+
+_TOLERATED_FAILURES = 0.05
+"""The share of its rounds that the newer version may fail beyond the older one's failures."""
+
+
+class Uncompared(Enum):
+    """Why a benchmark has no two versions to compare."""
+
+    NEW = auto()
+    REMOVED = auto()
+    UNAFFECTED = auto()
+    """Selection found no change that can affect it."""
+    FAILS_AT_OLDER = auto()
+    FAILS_AT_NEWER = auto()
+    NO_COMMON_SOURCE = auto()
+    """Neither the head's benchmark nor the base's runs on both versions."""
+    NOT_MEASURED = auto()
+
+
+def ends_of(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:
+    """Return the oldest version at which a benchmark works and the newest, or their fallback versions."""
+    catalogue, selection = board.catalogue, board.selection
+    if catalogue.is_absent(board.timeline[-1], benchmark):
+        return Uncompared.REMOVED
+    selected = [version for version in board.timeline if not selection.skips(version, benchmark)]
+    if len(selected) < min(2, len(board.timeline)) and selected != [board.timeline[-1]]:
+        return Uncompared.UNAFFECTED
+    *earlier, newer = selected
+    if not works(board, newer, benchmark):
+        return Uncompared.FAILS_AT_NEWER if fails(board, newer, benchmark) else Uncompared.NOT_MEASURED
+    if (older := next((each for each in earlier if works(board, each, benchmark)), None)) is not None:
+        return older, newer
+    present = [version for version in earlier if not catalogue.is_absent(version, benchmark)]
+    if not all(fails(board, version, benchmark) for version in present):
+        return Uncompared.NOT_MEASURED
+    if board.manifest.fallback:
+        return _fallback_ends(board, benchmark)
+    return Uncompared.FAILS_AT_OLDER if present else Uncompared.NEW
+
+
+def current_check(board: Board, series: SeriesKey) -> GateCheck | None:
+    """Return a series' check, unless it is of other versions than the gate compares by now."""
+    check = board.docket.checks.get(series)
+    return check if check and ends_of(board, check.benchmark) == (check.older, check.newer) else None
+
+
+def works(board: Board, version: int, benchmark: int) -> bool:
+    cell = board.cells.get((version, benchmark))
+    return cell is not None and cell.has_worked
+
+
+def fails(board: Board, version: int, benchmark: int) -> bool:
+    """Return whether a cell has only ever failed, and has no round left to try."""
+    if board.builds.is_broken(version):
+        return True
+    is_open = any(job.block.benchmark == benchmark for job in board.open_jobs(version))
+    return (version, benchmark) in board.failing_cells and not is_open
+
+
+def fails_more(older: Failures, newer: Failures) -> bool:
+    """Return whether the newer version loses so many more rounds that those it completes prove nothing."""
+    return newer.failed - older.failed > _TOLERATED_FAILURES * newer.rounds
+
+
+def _fallback_ends(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:
+    base, head = board.manifest.fallback_versions
+    if board.catalogue.is_absent(base, benchmark):
+        return Uncompared.NEW
+    if board.catalogue.is_absent(head, benchmark) or any(fails(board, v, benchmark) for v in (base, head)):
+        return Uncompared.NO_COMMON_SOURCE
+    return (base, head) if board.catalogue.is_listed(base) else Uncompared.NOT_MEASURED

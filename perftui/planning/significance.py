@@ -1,0 +1,30 @@
+"""Whether a change is large enough to report, and whether it is for the worse."""
+
+from collections.abc import Container
+
+from perftui.formats.units import floor_of
+from perftui.model.findings import Comparison
+from perftui.model.results import Better, SeriesKey
+
+
+def is_large_enough(series: SeriesKey, comparison: Comparison, least: float) -> bool:
+    """Return whether a change reaches the logarithm `least`, and its metric's absolute floor."""
+    return abs(comparison.estimate.change) >= least and not is_below_floor(series, comparison)
+
+
+def is_below_floor(series: SeriesKey, comparison: Comparison) -> bool:
+    before, after = comparison.before, comparison.after
+    return (
+        before is not None
+        and after is not None
+        and abs(after - before) < floor_of(series.metric, series.unit)
+    )
+
+
+def is_worse(series: SeriesKey, comparison: Comparison) -> bool:
+    return (comparison.estimate.change > 0) == (series.better is Better.LOWER)
+
+
+def may_be_regression(series: SeriesKey, comparison: Comparison, guessed: Container[SeriesKey]) -> bool:
+    """Return whether a change is for the worse, or its series is one whose direction is a guess."""
+    return series in guessed or is_worse(series, comparison)

@@ -1,0 +1,62 @@
+"""A change has one estimate, and every output of a run shows it. tests/web has the pages."""
+
+import asyncio
+import json
+import re
+
+import pytest
+
+from perftui.model.text import quantity
+from perftui.run.lookup import find_run
+from perftui.run.wording import percent
+from tests.support.cli import events_of
+from tests.support.estimates import change_words, confirmed_changes, noisy_run, row_words
+
+
+@pytest.mark.parametrize(("command", "changes"), [("compare", 1), ("run", 2)])
+async def test_all_outputs_agree(project, perftui, watching, command, changes):
+    report, done = await asyncio.to_thread(noisy_run, project, perftui, command)
+
+    benchmarks = {each["benchmark"]: each for each in report["benchmarks"]}
+    assert len(confirmed_changes(report)) == changes
+    for change in report["changes"]:
+        own = benchmarks[change["benchmark"]]
+        values = dict(zip(report["versions"], own["values"], strict=True))
+        [step] = [each for each in own["steps"] if each["version"] == change["version"]]
+        assert change["after"] / change["before"] == pytest.approx(change["ratio"])
+        assert (values[change["previous"]], values[change["version"]]) == pytest.approx(
+            (change["before"], change["after"])
+        )
+        assert [step[key] for key in ("ratio", "low", "high")] == [
+            change[key] for key in ("ratio", "low", "high")
+        ]
+    told = {each["version"]: each for each in events_of(done, "finding") if each["status"] == "confirmed"}
+    for change in confirmed_changes(report):
+        assert told[change["version"]]["ratio"] == change["ratio"]
+    for event in events_of(done, "finding"):
+        assert event["after"] / event["before"] == pytest.approx(event["ratio"])
+
+    for text in (done.stderr, perftui.look("report"), perftui.look("report", "--format", "markdown")):
+        assert all(words in text for change in confirmed_changes(report) for words in change_words(change))
+        for name, benchmark in benchmarks.items():
+            assert re.search(".*".join(map(re.escape, (name, *row_words(benchmark)))), text)
+    quality = json.loads(perftui.look("quality", report["id"], "--json"))["benchmarks"]
+    assert {each["benchmark"]: each["noise"] for each in quality} == {
+        name: each["noise"] for name, each in benchmarks.items()
+    }
+    for series in json.loads(perftui.look("history", "--json"))["series"] if command == "run" else ():
+        assert [each["value"] for each in series["points"]] == pytest.approx(
+            benchmarks[series["benchmark"]]["values"], rel=1e-4
+        )
+
+    async with watching(find_run(report["id"]), (160, 45)) as viewer:
+        await viewer.press("3")
+        for name, benchmark in benchmarks.items():
+            await viewer.sees(".*".join(map(re.escape, (name, *row_words(benchmark)[:2]))))
+        for change in confirmed_changes(report):
+            for words in change_words(change):
+                await viewer.sees(re.escape(words))
+        foremost = report["changes"][0]
+        await viewer.sees(
+            re.escape(f"{quantity(foremost['after'], 's')} · {percent(foremost['ratio'] - 1, '+')}")
+        )
