@@ -176,3 +176,22 @@ def test_the_users_mirror_applies_and_their_repository_is_left_alone(tmp_path, c
     # Maven 4 adds a hash to the mirror's id.
     assert re.search(r"\.jar>office(-[0-9a-f]{40})?=", (jmh / "_remote.repositories").read_text())
     assert [file.name for file in own.iterdir()] == ["settings.xml"]
+
+
+def test_a_fork_that_ends_early_or_fails_in_its_tear_down_fails_the_round(tmp_path, cache):
+    members = """
+static int iterations;
+@State(Scope.Thread) public static class Quitting {
+    @Setup(Level.Iteration) public void quit() { if (++iterations == 3) System.exit(0); }
+}
+@State(Scope.Thread) public static class Checking {
+    @TearDown public void check() { throw new AssertionError("wrong total"); }
+}
+@Benchmark public void quits(Quitting state) { }
+@Benchmark public void checks(Checking state) { }
+"""
+    version, harness = Checkout(tmp_path, cache, shop(members, shaded=False)), jmh_harness(args=QUICK)
+    version.build(harness)
+
+    for name, cause in {"quits": "prematurely exited", "checks": "wrong total"}.items():
+        assert cause in version.run([harness.measure(version.site, f"shop.Bench.{name}")], expect=1)

@@ -53,7 +53,7 @@ class _Lister:
         report = (yield).get_result()
         caught = getattr(getattr(report, "call", None), "excinfo", None)
         if report.skipped and caught and self._is_projects_fault(caught.value):
-            prefix = collector.nodeid + ("/" if collector.path.is_dir() else "::")
+            prefix = collector.nodeid + ("::" if ".py" in collector.nodeid else "/")
             self.broken[prefix] = "".join(traceback.format_exception(caught.type, caught.value, caught.tb))
 
     def _is_projects_fault(self, skip: BaseException) -> bool:
