@@ -10,7 +10,7 @@ import shutil
 import tarfile
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from perftui_agent.workspace import remove
@@ -52,24 +52,18 @@ class IncomingBlob:
         self._draft.unlink(missing_ok=True)
 
 
-class UnshareableError(Exception):
-    pass
-
-
-def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
-    """Returns the archive's digest, which does not depend on file times."""
+def matching(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    """What matches the globs, with all that is in a folder that matches."""
     found: set[Path] = set()
     for pattern in patterns:
         for match in folder.glob(pattern):
-            found.update([match] if match.is_symlink() or not match.is_dir() else [match, *_walk(match)])
+            found.update([match] if match.is_symlink() or not match.is_dir() else [match, *walk(match)])
     # What lies behind a link to a folder would replace that link when it is unpacked.
-    paths = sorted(
-        path for path in found - {folder, target} if found.isdisjoint(_linked_parents(path, folder))
-    )
-    if all(path.is_dir() for path in paths):
-        raise UnshareableError("build.artifacts matches no file")
-    if tied := next((path for path in paths if _is_script_with(path, os.fsencode(folder))), None):
-        raise UnshareableError(f"the script {tied.name} holds the absolute path of this build")
+    return sorted(path for path in found - {folder} if found.isdisjoint(_linked_parents(path, folder)))
+
+
+def pack(folder: Path, paths: Sequence[Path], target: Path) -> str:
+    """Returns the archive's digest, which does not depend on file times."""
     digest, level = hashlib.sha256(), int(_is_compressible(paths))
     with target.open("w+b") as file:
         zipped = gzip.GzipFile(filename="", mode="wb", compresslevel=level, fileobj=file, mtime=0)
@@ -80,19 +74,6 @@ def pack(folder: Path, patterns: Iterable[str], target: Path) -> str:
         while data := file.read(2**20):
             digest.update(data)
     return digest.hexdigest()
-
-
-def _is_script_with(path: Path, text: bytes) -> bool:
-    """Binaries are passed over: most hold their build's path only for debuggers."""
-    if (
-        path.is_symlink()
-        or not path.is_file()
-        or not (path.suffix in ("", ".sh") or os.access(path, os.X_OK))
-    ):
-        return False
-    with path.open("rb") as file:
-        start = file.read(2**16)
-    return b"\0" not in start and text in start and path.name != "Makefile"
 
 
 def _is_compressible(paths: Iterable[Path]) -> bool:
@@ -106,7 +87,7 @@ def _is_compressible(paths: Iterable[Path]) -> bool:
     return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
     return (Path(parent, name) for parent, folders, files in os.walk(folder) for name in (*folders, *files))
 
 
@@ -117,13 +98,7 @@ def _linked_parents(path: Path, folder: Path) -> Iterator[Path]:
 def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
     header = tarfile.TarInfo(name)
     if path.is_symlink():
-        target = os.readlink(path)
-        # A link into this workspace would dangle on any other instance.
-        is_near = os.path.isabs(target) and target.startswith(str(path)[: -len(name)])
-        header.type, header.linkname = (
-            tarfile.SYMTYPE,
-            os.path.relpath(target, path.parent) if is_near else target,
-        )
+        header.type, header.linkname = tarfile.SYMTYPE, os.readlink(path)
         archive.addfile(header)
     elif path.is_dir():
         header.type = tarfile.DIRTYPE

@@ -9,12 +9,15 @@ import tarfile
 import threading
 import time
 import zlib
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 from perftui_agent import archives, processes, shortages
+from perftui_agent.build_inputs import BuildInputs
+from perftui_agent.building import Building, UnshareableError
 from perftui_agent.output import LiveLog, Transcript
+from perftui_agent.relocation import changed_outside_library
 from perftui_agent.stubs.agent_pb2 import Step, Task
 from perftui_agent.workspace import Workspace, remove
 
@@ -28,13 +31,22 @@ _BRIEF_LOG, _FULL_LOG = 2**14, 2**21
 class Execution:
     """`run` blocks its thread; `supervise` and `halt` come from another."""
 
-    def __init__(self, task: Task, workspace: Workspace, log: LiveLog, env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        workspace: Workspace,
+        log: LiveLog,
+        env: Mapping[str, str],
+        secrets: Mapping[str, str],
+    ) -> None:
         self.task = task
         self.started = time.time()
         self._halting = threading.Event()
         self._workspace = workspace
         self._log = log
-        self._env = {**env, **task.env}
+        self._inherited, self._secrets = env, secrets
+        self._env = {**env, **secrets, **task.env}
+        self._has_skipped = False
         self._transcript = Transcript(log)
         self._steps: list[dict[str, Any]] = []
         self._outcome, self._detail = "ok", ""
@@ -49,11 +61,12 @@ class Execution:
         artifact = ""
         try:
             self._lay_out()
-            for step in self.task.steps:
-                if step.always or (self._outcome == "ok" and not self.halted):
-                    self._run_step(step)
+            exported = self._build() if self.task.HasField("build") else ""
+            self._run_steps(self.task.steps[self.task.build.steps :], self._env)
+            if self.task.HasField("platform"):
+                self._find_platform()
             files = self._collect()
-            artifact = self._export()
+            artifact = exported if self.completed else ""
         except (ValueError, EOFError, tarfile.TarError, zlib.error) as error:
             self._fail("failed", str(error))
         finally:
@@ -68,7 +81,7 @@ class Execution:
             for path in () if self._outcome == "ok" else self.task.clear:
                 remove(self._workspace.inside(path))
         if self._detail:
-            self._log.add([f"── {self._log.mask(self._detail)}"])
+            self._say(self._detail)
         brief = self.task.timed and self._outcome == "ok"
         return {
             "task": self.task.id,
@@ -85,7 +98,7 @@ class Execution:
 
     @property
     def completed(self) -> bool:
-        return self._outcome == "ok" and len(self._steps) == len(self.task.steps)
+        return self._outcome == "ok" and not self._has_skipped
 
     def supervise(self) -> None:
         """Pass on new output, and enforce the running step's limits."""
@@ -125,7 +138,7 @@ class Execution:
     def _lay_out(self) -> None:
         for path in self.task.clear:
             remove(self._workspace.inside(path))
-        for layer in self.task.inputs:
+        for layer in (each for each in self.task.inputs if each.folder):
             blob = archives.blob_path(self._workspace.blob_folder(layer.transient), layer.digest)
             folder = self._workspace.inside(layer.folder)
             marker = folder / f".{layer.digest}"
@@ -137,7 +150,64 @@ class Execution:
         for path in self.task.collect.values():
             remove(self._workspace.inside(path))
 
-    def _run_step(self, step: Step) -> None:
+    def _build(self) -> str:
+        """Makes the version, or checks one that was made elsewhere. Returns its artifact's digest, if any."""
+        build, building = self.task.build, Building(self.task, self._workspace)
+        inputs = self._build_inputs() if self.task.HasField("reuse") else None
+        env, difference = (inputs.env, inputs.difference()) if inputs else (self._env, "")
+        if any(layer.transient for layer in self.task.inputs):
+            if changed := difference or changed_outside_library(self._workspace.inside(build.folder)):
+                self._fail("failed", f"the artifact was built with another {changed}")
+        elif inputs and inputs.withheld and build.steps:
+            names = ", ".join(inputs.withheld)
+            self._say(f"kept from the build, as neither the project nor its config names them: {names}")
+        self._make(building, env)
+        if not (build.export and self.completed):
+            return ""
+        try:
+            if difference:
+                raise UnshareableError(f"this build gets a {difference} that is not in the platform")
+            return building.export()
+        except UnshareableError as cause:
+            self._say(f"{cause}, so each instance builds this version itself")
+            return ""
+
+    def _make(self, building: Building, env: Mapping[str, str]) -> None:
+        build, mark = self.task.build, self._workspace.work / "builds-clean"
+        if not (build.lasting_folder and mark.exists()):
+            self._run_steps(self.task.steps[: build.steps], env)
+            if not (build.lasting_folder and self.completed and (user := building.user_of_lasting_folder())):
+                return
+            self._say(f"{user.name} uses the absolute path of its build, so builds are clean from here on")
+            mark.touch()
+            self._lay_out()
+        self._run_steps(build.clean_steps, env)
+
+    def _find_platform(self) -> None:
+        platform, inside = self.task.platform, self._workspace.inside
+        BuildInputs.forget_platform(self._workspace)
+        inputs = self._build_inputs()
+        self._run_steps([platform.step], inputs.env)
+        if self.completed:
+            # Anew, as a tool may write its settings when it first runs.
+            self._build_inputs().record_platform(
+                inside(platform.toolchain).read_bytes(), inside(platform.file)
+            )
+
+    def _build_inputs(self) -> BuildInputs:
+        return BuildInputs(self.task, self._workspace, self._inherited, self._secrets)
+
+    def _say(self, note: str) -> None:
+        self._log.add([f"── {self._log.mask(note)}"])
+
+    def _run_steps(self, steps: Iterable[Step], env: Mapping[str, str]) -> None:
+        for step in steps:
+            if step.always or (self._outcome == "ok" and not self.halted):
+                self._run_step(step, env)
+            else:
+                self._has_skipped = True
+
+    def _run_step(self, step: Step, env: Mapping[str, str]) -> None:
         # What a `before` hook started has to outlive this step, for the `after` hook to stop it.
         earlier_sessions = processes.live_sessions()
         log_file = self._workspace.work / "step.log"
@@ -148,7 +218,7 @@ class Execution:
             stderr = files.enter_context(log_file.open("ab"))
             stdout = files.enter_context(stdout_file.open("wb")) if stdout_file else stderr
             self._transcript.follow(log_file, stdout_file)
-            env = {**self._env, **step.env}
+            env = {**env, **step.env}
             try:
                 child = processes.Child(list(step.argv), step.cwd, env, stdout, stderr, step.own_memory)
             except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
@@ -185,16 +255,6 @@ class Execution:
                         "failed", f"its {name} is larger than 128 MiB as JSON; send binary data elsewhere"
                     )
         return files
-
-    def _export(self) -> str:
-        export, inside = self.task.export, self._workspace.inside
-        if not export.file or not self.completed:
-            return ""
-        try:
-            return archives.pack(inside(export.folder), export.patterns, inside(export.file))
-        except archives.UnshareableError as cause:
-            self._log.add([f"── {cause}, so each instance builds this version itself"])
-            return ""
 
     def _fail(self, outcome: str, detail: str) -> None:
         """The first cause stands."""

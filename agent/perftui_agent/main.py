@@ -39,8 +39,8 @@ def main() -> None:
         orphans.end_orphans(str(workspace.folder))
         if settings["cpus"]:
             os.sched_setaffinity(0, settings["cpus"])
-        # Builds are not synced to disk, so a power cut may have spoilt them.
-        if settings["wipe"] or workspace.has_rebooted():
+        # A power cut may have spoilt the builds. Those made under other variables would differ from new ones.
+        if settings["wipe"] or workspace.is_stale():
             remove(workspace.work)
         # The thread that times a command must not wait long for the interpreter.
         sys.setswitchinterval(0.0002)

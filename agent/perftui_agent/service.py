@@ -34,7 +34,6 @@ class Service(AgentServicer):
         self.wipe = False
         self._workspace = workspace
         self._workspace_id = workspace.prepare()
-        self._env = {**env, orphans.MARK: str(workspace.folder), "PERFTUI_INSTANCE": instance}
         self._ledger = Ledger(workspace, instance)
         self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
@@ -44,7 +43,7 @@ class Service(AgentServicer):
         self._epoch_file = workspace.folder / "epoch"
         self._epoch = int(self._epoch_file.read_text()) if self._epoch_file.exists() else 0
         self.worker = Worker(workspace, self._ledger, turn, self._announce)
-        self.worker.env = self._env
+        self.worker.env = {**env, orphans.MARK: str(workspace.folder), "PERFTUI_INSTANCE": instance}
 
     async def supervise(self, lease: float) -> None:
         """Watch over the running task, and leave when idle and alone for a whole lease."""
@@ -67,7 +66,7 @@ class Service(AgentServicer):
         await self._admit(context)
         if request.secrets:  # A coordinator that only stops the run has none.
             self.worker.log.hide(request.secrets.values())
-            self.worker.env = {**self._env, **request.secrets}
+            self.worker.secrets = dict(request.secrets)
         self.worker.trouble = ""
         return pb.Introduction(
             protocol=PROTOCOL,

@@ -33,6 +33,7 @@ class Worker:
         self.uploader = Uploader(ledger)
         self.turn = turn
         self.env: dict[str, str] = {}
+        self.secrets: dict[str, str] = {}
         self.execution: Execution | None = None
         self.attended = False
         self.trouble = ""
@@ -150,7 +151,7 @@ class Worker:
                 self._changed.wait(_TURN_POLL_BESIDE_RIVAL if self.turn.waits_for else _TURN_POLL)
                 return
             del self._queue[place]
-            self.execution = execution = Execution(task, self._workspace, self.log, self.env)
+            self.execution = execution = Execution(task, self._workspace, self.log, self.env, self.secrets)
         self._on_change()
         try:
             result = execution.run(self._kept_sessions)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import secrets
 import shutil
@@ -10,6 +11,7 @@ import stat
 from pathlib import Path
 
 from perftui_agent.facts import boot_id
+from perftui_agent.variables import is_transient
 
 
 class Workspace:
@@ -23,11 +25,13 @@ class Workspace:
         """For blobs that later runs have no use for."""
         self.cache = shared / "cache"
         self.turns = shared / "turns"
+        lasting = sorted(pair for pair in os.environ.items() if not is_transient(pair[0]))
+        self._origin = hashlib.sha256(ascii((boot_id(), lasting)).encode()).hexdigest()
 
-    def has_rebooted(self) -> bool:
-        """Whether `work` was filled before the machine last started."""
+    def is_stale(self) -> bool:
+        """Whether `work` was filled before the machine last started, or under other variables."""
         try:
-            return (self.work / "boot").read_text() != boot_id()
+            return (self.work / "origin").read_text() != self._origin
         except (OSError, ValueError):
             return True
 
@@ -37,7 +41,7 @@ class Workspace:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         marker = self.work / "id"
         if not marker.exists():
-            write_atomically(self.work / "boot", boot_id().encode())
+            write_atomically(self.work / "origin", self._origin.encode())
             write_atomically(marker, secrets.token_hex(4).encode())
         return marker.read_text()
 

@@ -20,11 +20,20 @@ OUTPUT = "output"
 """The name in `TaskResult.files` of what a measurement wrote to `Site.output`."""
 PROFILE = "profile"
 """Likewise, of what `Harness.profile` wrote."""
-# By place and size, as starting them all takes seconds. The processor counts for builds that are tuned to it.
+# By place, size and first bytes, as starting them all takes seconds. Only a shim or a wrapper is asked for
+# its version. The processor counts for builds that are tuned to it.
 _USUAL_TOOLS = """\
-for tool in cc c++ clang go rustc javac node python3; do
-    path=$(command -v $tool) && wc -c "$(readlink -f "$path")"
+set --
+for tool in cc c++ gcc g++ clang clang++ as ld make cmake ninja meson go rustc javac node python3; do
+    path=$(command -v $tool) && path=$(readlink -f "$path") && set -- "$@" "$path" || continue
+    read -r start < "$path"
+    case $start/${path##*/} in
+        '#!'* | */ccache | */sccache | */distcc | */mise | */volta-shim | */snap)
+            $tool --version || $tool version ;;
+    esac
 done
+wc -c "$@" < /dev/null
+for path; do head -c 65536 "$path"; done | cksum
 grep -m1 -E '^(flags|Features)' /proc/cpuinfo"""
 
 ReadFiles = Callable[[Sequence[str]], dict[str, bytes]]

@@ -23,6 +23,9 @@ class Recipe:
         self._is_incremental = build.mode == "incremental" and harness.builds_incrementally
         self._shares_process = harness.settings.share_process
         self._builds_in_checkout = bool(build.command or build.artifacts or not harness.artifacts)
+        arguments = (str(value) for key, value in config.harness.items() if key.endswith("_args"))
+        self.commands = [each for each in (build.command, build.toolchain, *arguments) if each]
+        """What the config has to say about builds, as text that may name variables and programs."""
 
     def files(self) -> Iterator[Member]:
         """Of the probes' folder."""
@@ -32,10 +35,13 @@ class Recipe:
             yield file_member(PROBES / name, Path(name).name)
         yield from self._harness.libraries()
 
+    def lasting_folder(self, workspace: str) -> str:
+        """Where all versions are built, if builds are incremental."""
+        return f"{workspace}/incremental" if self._is_incremental else ""
+
     def build(self, site: Site, workspace: str) -> list[Step]:
-        if not self._is_incremental:
+        if not (folder := self.lasting_folder(workspace)):
             return self._harness.build(site)
-        folder = f"{workspace}/incremental"
         lasting = replace(site, checkout=folder + site.checkout.removeprefix(site.home))
         steps = [replace(step, cwd=step.cwd or lasting.checkout) for step in self._harness.build(lasting)]
         arguments = {"steps": msgspec.to_builtins(steps), "copy_back": self._builds_in_checkout}

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from perftui.config.home import private_folder
 from perftui.config.schema import Config
 from perftui.harnesses.base import OUTPUT, PROFILE, Harness, Site, Step, Tracing, shell
 from perftui.harnesses.hunting import ATTEMPTS, time_allowed
@@ -26,15 +27,16 @@ from perftui.planning.queue import Item
 from perftui.run.parsing import LISTING, PLATFORM
 from perftui.run.scripts import scripts_named_in
 from perftui.run.state import RunState
+from perftui.store.artifacts import salt_in
 from perftui.store.blobs import BlobCache, Member
+from perftui.store.records import safe_name
 from perftui.versions.sources import SourcePacker
 from perftui_agent.stubs import agent_pb2 as pb
 
 _FILE = "list"
-_SYSTEM = (
-    "uname -sm; grep -E '^(ID|VERSION_ID)=' /etc/os-release || sw_vers; getconf GNU_LIBC_VERSION; "
-    "env | grep -E '^(CC|CXX|(C|CPP|CXX|LD|RUST|GO|CGO_C|CGO_LD)FLAGS|GOAMD64|RUSTUP_TOOLCHAIN)=' | sort"
-)
+_SYSTEM = "uname -sm; grep -E '^(ID|VERSION_ID)=' /etc/os-release || sw_vers; getconf GNU_LIBC_VERSION"
+_REUSE_RULES = 2
+"""In a build's key. Raise it when agents get stricter about what they export."""
 
 
 class TaskWriter:
@@ -44,6 +46,8 @@ class TaskWriter:
         self._harness = harness
         self._recipe = Recipe(harness, config, state.board.hunt.is_on)
         self._blobs = blobs
+        salt = salt_in(private_folder("artifacts", safe_name(state.manifest.project)))
+        self._reuse = pb.Reuse(commands=self._recipe.commands, setup=config.fleet.setup, salt=salt)
         self._name_lists: dict[tuple[int, ...], str] = {}
         self._config_folder = Path(state.manifest.config_folder)
         self._sources = SourcePacker(config.project.repo, state.versions, blobs)
@@ -87,6 +91,7 @@ class TaskWriter:
             committed,
         )
         context = (
+            _REUSE_RULES,
             platform,
             config.fleet.setup,
             config.env.set,
@@ -114,11 +119,22 @@ class TaskWriter:
             task.inputs.add(digest=self._setup_scripts, folder=site.checkout)
             _add_steps(task, site, [shell("setup", command)], self._config.build.timeout)
         if self._state.manifest.shares_builds:
-            task.collect[PLATFORM] = file = f"{agent.workspace}/platform"
-            toolchain = self._config.build.toolchain or self._harness.toolchain(site)
-            argv = ("/bin/sh", "-c", f'exec > "$1" 2>&1; {_SYSTEM}; (eval "$2"); true', "sh", file, toolchain)
-            _add_steps(task, site, [Step("platform", argv, cwd=agent.workspace)], self._config.build.timeout)
+            self._add_platform(task, newest, site, agent.workspace)
         return task
+
+    def _add_platform(self, task: pb.Task, version: int, site: Site, workspace: str) -> None:
+        """With the inputs of the version's build, in which the agent looks for the names of variables."""
+        task.reuse.CopyFrom(self._reuse)
+        task.collect[PLATFORM] = task.platform.file = f"{workspace}/platform"
+        task.platform.toolchain = file = f"{workspace}/toolchain"
+        toolchain = self._config.build.toolchain or self._harness.toolchain(site)
+        argv = ("/bin/sh", "-c", f'exec > "$1" 2>&1; {_SYSTEM}; (eval "$2"); true', "sh", file, toolchain)
+        step = Step("platform", argv, cwd=workspace)
+        task.platform.step.CopyFrom(_step(site, step, self._config.build.timeout))
+        sources = pb.Task()
+        self._add_sources(sources, version, site)
+        for digest in (self._hook_scripts, *(layer.digest for layer in sources.inputs)):
+            task.inputs.add(digest=digest)
 
     def _build(self, item: Item, agent: pb.Introduction) -> pb.Task:
         site = self._site(item.version, agent)
@@ -133,11 +149,21 @@ class TaskWriter:
         if item.artifact:
             task.inputs.add(digest=item.artifact, folder=site.home, transient=True)
             task.fallback.CopyFrom(self._build(item._replace(kind=TaskKind.BUILD, artifact=""), agent))
+        build, timeout = task.build, self._config.build.timeout
+        build.folder = site.home
+        build.artifacts.extend(self._artifact_patterns())
+        if build.artifacts:
+            task.reuse.CopyFrom(self._reuse)
         if item.exports:
-            file = self.artifact_file(item.version, agent)
-            task.export.CopyFrom(pb.Export(folder=site.home, patterns=self._artifact_patterns(), file=file))
+            build.export = self.artifact_file(item.version, agent)
         making = [] if item.artifact else self._recipe.build(site, agent.workspace)
-        _add_steps(task, site, [*making, *self._recipe.prepare(site)], self._config.build.timeout)
+        if making and (lasting := self._recipe.lasting_folder(agent.workspace)):
+            build.lasting_folder = lasting
+            build.clean_steps.extend(task.steps)  # A checkout that fails.
+            build.clean_steps.extend(_step(site, step, timeout) for step in self._harness.build(site))
+        _add_steps(task, site, making, timeout)
+        build.steps = len(task.steps)
+        _add_steps(task, site, self._recipe.prepare(site), timeout)
         return task
 
     def _evict(self, item: Item, agent: pb.Introduction) -> pb.Task:
@@ -300,14 +326,17 @@ class TaskWriter:
 def _add_steps(
     task: pb.Task, site: Site, steps: Iterable[Step], timeout: float, always: bool = False
 ) -> None:
-    for step in steps:
-        task.steps.add(
-            name=step.name,
-            argv=step.argv,
-            cwd=step.cwd or site.checkout,
-            env=step.env,
-            stdout=step.stdout,
-            timeout=timeout,
-            always=always,
-            own_memory=step.own_memory,
-        )
+    task.steps.extend(_step(site, step, timeout, always) for step in steps)
+
+
+def _step(site: Site, step: Step, timeout: float, always: bool = False) -> pb.Step:
+    return pb.Step(
+        name=step.name,
+        argv=step.argv,
+        cwd=step.cwd or site.checkout,
+        env=step.env,
+        stdout=step.stdout,
+        timeout=timeout,
+        always=always,
+        own_memory=step.own_memory,
+    )

@@ -6,8 +6,10 @@ It is only a help: what is missing or damaged is built or traced again.
 import contextlib
 import gzip
 import hashlib
+import os
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,7 +22,10 @@ from perftui.formats.traces import parse_traces
 from perftui.model.errors import UsageError
 from perftui.model.manifest import Manifest
 from perftui.model.traces import Trace
+from perftui.store.blobs import BlobCache
 from perftui.store.files import write_atomically
+from perftui.versions.sources import SourcePacker
+from perftui_agent import tool_files, variables
 
 Value = TypeVar("Value")
 
@@ -32,11 +37,7 @@ class Listing(msgspec.Struct):
 
 class TraceCache:
     def __init__(self, manifest: Manifest, config: Config) -> None:
-        measure = config.measure
-        context = (config.project.repo, config.build.command, config.build.artifacts, config.fleet.setup)
-        settings = (config.harness, config.env.set, measure.before, measure.batch, manifest.pinned)
-        self._name = _hash(msgspec.json.encode((__version__, context, settings), order="sorted"))
-        self._folder = home() / "traces" / self._name
+        self._manifest, self._config, measure = manifest, config, config.measure
         # What a benchmark can be affected by depends on these too.
         self._carried = f"carried-{_hash(msgspec.json.encode((measure.paths, measure.ignore)))}.json"
 
@@ -70,8 +71,42 @@ class TraceCache:
     def save_batches(self, batches: Sequence[Sequence[str]]) -> None:
         self._write("", "batches.json", msgspec.json.encode(batches))
 
+    @cached_property
+    def _name(self) -> str:
+        config, measure = self._config, self._config.measure
+        context = (config.project.repo, config.build.command, config.build.artifacts, config.fleet.setup)
+        settings = (config.harness, config.env.set, measure.before, measure.batch, self._manifest.pinned)
+        place = (self._manifest.configuration, self._surroundings())
+        return _hash(msgspec.json.encode((__version__, context, settings, place), order="sorted"))
+
+    def _surroundings(self) -> str:
+        """The secrets; and the variables and tools' settings that local instances get from the controller.
+
+        These may change what is built and which code a benchmark runs.
+        """
+        config, names, files = self._config, set(self._config.env.secret), {}
+        if config.fleet.local_names:
+            names |= set(filter(variables.is_read_by_tools, os.environ)) | self._named_variables()
+            files = tool_files.settings_files(os.environ, home() / "local")
+        values = sorted((name, os.environ.get(name)) for name in names)
+        digests = sorted((label, tool_files.digest_of(file)) for label, file in files.items())
+        return ascii((values, digests))
+
+    def _named_variables(self) -> set[str]:
+        config, versions = self._config, self._manifest.versions
+        candidates = variables.nameable_by_files(os.environ)
+        commands = ascii((config.harness, config.build.command, config.fleet.setup, config.measure.before))
+        named = variables.named_in_text(commands.encode(), candidates)
+        with contextlib.suppress(UsageError):
+            blobs = BlobCache(private_folder("blobs"))
+            for layer in SourcePacker(config.project.repo, versions, blobs).layers(len(versions) - 1):
+                named |= variables.named_in_archive(blobs.path(layer.digest), candidates)
+        return named
+
     def _path(self, version: str) -> Path:
-        return self._folder / version
+        top = home() / "traces"
+        # Finding the name may pack sources, and `plan` is to make no files on a new machine.
+        return top / self._name / version if top.exists() else top / version
 
     def _read(self, version: str, name: str, type_: type[Value]) -> Value | None:
         try:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+import secrets
 import threading
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
@@ -61,6 +62,14 @@ class ArtifactCache:
                 if excess > 0 and path.name not in in_use:
                     path.unlink(missing_ok=True)
                     excess -= status.st_size
+
+
+def salt_in(folder: Path) -> bytes:
+    """A cache's own secret, which keeps anyone else from guessing the values behind a digest."""
+    file = folder / "salt"
+    if not file.exists():
+        write_atomically(file, secrets.token_hex().encode())
+    return file.read_bytes()
 
 
 def _digest_of(path: Path) -> str:

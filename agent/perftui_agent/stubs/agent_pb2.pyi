@@ -90,18 +90,44 @@ class Input(_message.Message):
     transient: bool
     def __init__(self, digest: _Optional[str] = ..., folder: _Optional[str] = ..., remove: _Optional[_Iterable[str]] = ..., once: bool = ..., transient: bool = ...) -> None: ...
 
-class Export(_message.Message):
-    __slots__ = ("folder", "patterns", "file")
+class Build(_message.Message):
+    __slots__ = ("folder", "steps", "artifacts", "export", "lasting_folder", "clean_steps")
     FOLDER_FIELD_NUMBER: _ClassVar[int]
-    PATTERNS_FIELD_NUMBER: _ClassVar[int]
-    FILE_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    ARTIFACTS_FIELD_NUMBER: _ClassVar[int]
+    EXPORT_FIELD_NUMBER: _ClassVar[int]
+    LASTING_FOLDER_FIELD_NUMBER: _ClassVar[int]
+    CLEAN_STEPS_FIELD_NUMBER: _ClassVar[int]
     folder: str
-    patterns: _containers.RepeatedScalarFieldContainer[str]
+    steps: int
+    artifacts: _containers.RepeatedScalarFieldContainer[str]
+    export: str
+    lasting_folder: str
+    clean_steps: _containers.RepeatedCompositeFieldContainer[Step]
+    def __init__(self, folder: _Optional[str] = ..., steps: _Optional[int] = ..., artifacts: _Optional[_Iterable[str]] = ..., export: _Optional[str] = ..., lasting_folder: _Optional[str] = ..., clean_steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ...) -> None: ...
+
+class Reuse(_message.Message):
+    __slots__ = ("commands", "salt", "setup")
+    COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    SALT_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    commands: _containers.RepeatedScalarFieldContainer[str]
+    salt: bytes
+    setup: str
+    def __init__(self, commands: _Optional[_Iterable[str]] = ..., salt: _Optional[bytes] = ..., setup: _Optional[str] = ...) -> None: ...
+
+class Platform(_message.Message):
+    __slots__ = ("step", "toolchain", "file")
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    TOOLCHAIN_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    step: Step
+    toolchain: str
     file: str
-    def __init__(self, folder: _Optional[str] = ..., patterns: _Optional[_Iterable[str]] = ..., file: _Optional[str] = ...) -> None: ...
+    def __init__(self, step: _Optional[_Union[Step, _Mapping]] = ..., toolchain: _Optional[str] = ..., file: _Optional[str] = ...) -> None: ...
 
 class Task(_message.Message):
-    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes", "export", "unless", "only_alone", "fallback")
+    __slots__ = ("id", "title", "about", "needs", "listed_in", "listed_as", "clear", "inputs", "env", "steps", "collect", "timed", "keep_processes", "unless", "only_alone", "fallback", "build", "reuse", "platform")
     class EnvEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -129,10 +155,12 @@ class Task(_message.Message):
     COLLECT_FIELD_NUMBER: _ClassVar[int]
     TIMED_FIELD_NUMBER: _ClassVar[int]
     KEEP_PROCESSES_FIELD_NUMBER: _ClassVar[int]
-    EXPORT_FIELD_NUMBER: _ClassVar[int]
     UNLESS_FIELD_NUMBER: _ClassVar[int]
     ONLY_ALONE_FIELD_NUMBER: _ClassVar[int]
     FALLBACK_FIELD_NUMBER: _ClassVar[int]
+    BUILD_FIELD_NUMBER: _ClassVar[int]
+    REUSE_FIELD_NUMBER: _ClassVar[int]
+    PLATFORM_FIELD_NUMBER: _ClassVar[int]
     id: str
     title: str
     about: str
@@ -146,11 +174,13 @@ class Task(_message.Message):
     collect: _containers.ScalarMap[str, str]
     timed: bool
     keep_processes: bool
-    export: Export
     unless: str
     only_alone: bool
     fallback: Task
-    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ..., export: _Optional[_Union[Export, _Mapping]] = ..., unless: _Optional[str] = ..., only_alone: bool = ..., fallback: _Optional[_Union[Task, _Mapping]] = ...) -> None: ...
+    build: Build
+    reuse: Reuse
+    platform: Platform
+    def __init__(self, id: _Optional[str] = ..., title: _Optional[str] = ..., about: _Optional[str] = ..., needs: _Optional[_Iterable[str]] = ..., listed_in: _Optional[str] = ..., listed_as: _Optional[str] = ..., clear: _Optional[_Iterable[str]] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., env: _Optional[_Mapping[str, str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., collect: _Optional[_Mapping[str, str]] = ..., timed: bool = ..., keep_processes: bool = ..., unless: _Optional[str] = ..., only_alone: bool = ..., fallback: _Optional[_Union[Task, _Mapping]] = ..., build: _Optional[_Union[Build, _Mapping]] = ..., reuse: _Optional[_Union[Reuse, _Mapping]] = ..., platform: _Optional[_Union[Platform, _Mapping]] = ...) -> None: ...
 
 class Queue(_message.Message):
     __slots__ = ("order", "tasks", "seconds_allowed", "expected")

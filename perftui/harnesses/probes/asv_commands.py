@@ -9,6 +9,7 @@ import subprocess
 from itertools import dropwhile
 
 from .asv_plan import Plan
+from .python_pip import pip_cache
 from .python_site import ProbeError, say, venv_variables
 
 _EXTRAS = re.compile(r"(?<=[}.])\[([\w.,\s-]*)\]$")
@@ -57,7 +58,7 @@ class Commands:
     def run(self, plan: Plan, defaults: dict[str, str]) -> None:
         """`defaults` are environment variables."""
         site = plan.source
-        cache = {"PIP_CACHE_DIR": f"{site.cache}/python/pip"}
+        cache = {"PIP_CACHE_DIR": str(pip_cache(site))}
         env = {**defaults, **cache, **os.environ, **venv_variables(site), "PIP_USER": "false"}
         for command in self._commands:
             variables = plan.variables()

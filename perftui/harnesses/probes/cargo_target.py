@@ -14,14 +14,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from .python_site import Site
+from .python_site import Site, platform_id
 
 
 def borrow(site: Site, target: Path) -> bool:
-    for spare in sorted(_pool(site).glob("*")):
+    """Only from the same platform, as Cargo misses the variables that a build script does not declare."""
+    for spare in sorted(_pool(site).glob("*"), key=lambda each: not _fits(each)):
         with contextlib.suppress(OSError):
             spare.rename(target)
-            return True
+            if not _fits(spare):
+                shutil.rmtree(target, ignore_errors=True)  # This build's folder takes its place in the pool.
+            return _fits(spare)
     return False
 
 
@@ -51,10 +54,14 @@ def give_back(site: Site, target: Path, own: Iterable[dict[str, Any]]) -> None:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
     with contextlib.suppress(OSError):
         _pool(site).mkdir(parents=True, exist_ok=True)
-        target.rename(_pool(site) / uuid.uuid4().hex)
+        target.rename(_pool(site) / f"{platform_id()}-{uuid.uuid4().hex}")
     shutil.rmtree(target, ignore_errors=True)
     if aside.exists():
         aside.rename(target)
+
+
+def _fits(spare: Path) -> bool:
+    return spare.name.startswith(f"{platform_id()}-")
 
 
 def _pool(site: Site) -> Path:

@@ -96,9 +96,8 @@ def keep(site: Site, file: Path, label: str, folder: Path) -> Program:
 
 
 def keep_here(site: Site) -> None:
-    """For programs that read files by the build's path. An agent shares no artifact with a file like this."""
-    if not is_incremental(site):
-        (site.artifacts / "build-path").write_bytes(os.fsencode(site.home))
+    """Marks a build that reads files by its own path. It is then built clean, and not shared."""
+    (site.artifacts / "build-path").write_bytes(os.fsencode(site.checkout))
 
 
 def environment(site: Site) -> dict[str, str]:

@@ -46,7 +46,7 @@ def build_with_cmake(site: Site, module: str | None, targets: list[str], cmake_a
     files = {each["name"]: build / each["artifacts"][0]["path"] for each in chosen}
     _keep_all(site, {name: file for name, file in files.items() if targets or _has_marks(file)}, build)
     groups = (group for each in chosen for group in each.get("compileGroups", ()))
-    if any(str(site.home) in each["define"] for group in groups for each in group.get("defines", ())):
+    if any(str(site.home.parent) in each["define"] for group in groups for each in group.get("defines", ())):
         keep_here(site)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.util
 import shutil
@@ -13,7 +14,8 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from .python_site import ProbeError, Site
+from .python_reuse import shared
+from .python_site import ProbeError, Site, platform_id
 
 _SPARE = Path(__file__).parent / "spare" / "pip"
 
@@ -26,10 +28,22 @@ class Pip:
 
     def run(self, python: Path, arguments: list[str], failure: str) -> None:
         # pip's cache is safe to share between processes, and never holds a wheel built from a folder.
-        options = ["--disable-pip-version-check", "--no-input", f"--cache-dir={self._site.cache}/python/pip"]
+        options = ["--disable-pip-version-check", "--no-input", f"--cache-dir={pip_cache(self._site)}"]
         command = [str(python), str(self.folder / "pip"), *options, *arguments]
         if subprocess.run(command, cwd=self._site.checkout).returncode:
             raise ProbeError(failure)
+
+
+def pip_cache(site: Site) -> Path:
+    """Downloads are shared. A wheel that pip has compiled is only for builds on the same platform."""
+    downloads, platform = site.cache / "python" / "pip", platform_id()
+    folder = downloads / "platforms" / platform if platform else shared(site) / "pip"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in ("http", "http-v2"):
+        (downloads / name).mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            (folder / name).symlink_to(downloads / name)
+    return folder
 
 
 def _cached_copy(cache: Path) -> Path:

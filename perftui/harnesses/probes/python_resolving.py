@@ -22,7 +22,9 @@ def resolve(site: Site, requirements: Iterable[str], what: str) -> Path:
     """The folder of the wheels. The project's takes part, so that nothing brings a released copy of it."""
     lines, own = list(dict.fromkeys(requirements)), site.project_wheel()
     needs = [need for line in lines for need in _needs(line, own)]
-    settings = sorted(pair for pair in os.environ.items() if not re.match("PERFTUI_|ASV_|PWD$", pair[0]))
+    settings = sorted(
+        pair for pair in os.environ.items() if not re.match("PERFTUI_(?!PLATFORM)|ASV_|PWD$", pair[0])
+    )
     folder = place(shared(site), [needs, settings, own and own.name.partition("-")[0]])
     if is_made(folder):
         return folder

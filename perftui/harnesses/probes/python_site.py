@@ -67,6 +67,11 @@ class Site:
         return next(self.project_wheels.glob("*.whl"), None)
 
 
+def platform_id() -> str:
+    """Differs with the toolchain, settings and variables that a build gets. Empty outside a build."""
+    return os.environ.get("PERFTUI_PLATFORM", "")
+
+
 def version_variables(version: str) -> dict[str, str]:
     """For builds that would ask git."""
     return dict.fromkeys(_VERSION_VARIABLES, version)

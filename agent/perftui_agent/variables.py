@@ -1,0 +1,138 @@
+"""Which inherited variables a build gets, if it may be reused. docs/scheduling.md has the rules.
+
+A variable must be in the build's key or be kept from the build. Keying all would make every shell and CI job
+miss the cache, so a build gets those that tools read and those that the project names.
+"""
+
+from __future__ import annotations
+
+import fnmatch
+import posixpath
+import re
+import tarfile
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def _globs(text: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, text.split())))
+
+
+_SET_BY_SHELLS = ("PWD", "OLDPWD", "SHLVL", "_")
+# Who builds, and where. Tools fail without these, and they differ between the instances of one fleet.
+_PLACES = ("HOME", "USER", "LOGNAME", "TMPDIR", "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "KRB5CCNAME")
+_AGENTS_OWN = ("PERFTUI_AGENT", "PERFTUI_INSTANCE", "PERFTUI_VERSION", "GIT_CEILING_DIRECTORIES")
+_SESSION = _globs("""
+    TERM TERM_* TERMINFO* TERMCAP COLORTERM COLORFGBG COLUMNS LINES *_COLOR *_COLORS CLICOLOR* LSCOLORS TTY
+    SHELL PS[0-4] PROMPT* *_PROMPT *_PROMPT_* HIST[A-Z]* FPATH CDPATH MANPATH INFOPATH MAIL MOTD_SHOWN
+    EDITOR VISUAL PAGER *_PAGER LESS* BROWSER LANG LANGUAGE LC_* HOSTNAME HOST TMP TEMP TMPPREFIX
+    SSH_* SUDO_* TMUX* STY WINDOW WINDOWID WINDOWPATH ZELLIJ* DISPLAY XAUTHORITY WAYLAND_* DBUS_* GPG_*
+    XDG_SESSION_* XDG_SEAT* XDG_VTNR XDG_*_DIRS XDG_CURRENT_DESKTOP DESKTOP_* SESSION_MANAGER GNOME_* KDE_*
+    KONSOLE_* VTE_* KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* ITERM_* WT_* WSL_* VSCODE_* STARSHIP_* ATUIN_*
+    DIRENV_* __* _P9K_* XPC_* SECURITYSESSIONID INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MEMORY_PRESSURE_*
+    PYENV_DIR CONDA_SHLVL FNM_MULTISHELL_PATH PYTEST_CURRENT_TEST PYTEST_XDIST_*
+""")
+_JOB = _globs("""
+    CI CI_* GITHUB_* GH_* RUNNER_* ACTIONS_* INPUT_* GITLAB_* BUILDKITE* CIRCLE* TRAVIS* BITBUCKET_* DRONE*
+    JENKINS_* HUDSON_* JOB_* RUN_* BUILD_ID BUILD_NUMBER BUILD_TAG BUILD_URL BUILD_DISPLAY_NAME WORKSPACE*
+    NODE_NAME NODE_LABELS EXECUTOR_NUMBER STAGE_NAME BRANCH_NAME CHANGE_* TEAMCITY_* CODEBUILD_* CIRRUS_*
+    AGENT_* SYSTEM_* PIPELINE_* BUILD_BUILD* BUILD_SOURCE* BUILD_REPOSITORY_* BUILD_REQUESTED*
+    SLURM* SBATCH_* SRUN_* PMI_* PMIX_* PBS_* LSB_* KUBERNETES_* *_SERVICE_HOST *_SERVICE_PORT* *_PORT_*_TCP*
+    GOOGLE_* CLOUDSDK_* PERFTUI_*
+""")
+_TOOLS = _globs("""
+    *PATH *FLAGS *_OPTS *_OPTIONS *_ARGS *_HOME *_ROOT *_PREFIX *_DIR *_LIBS *_STATIC *_TOOLCHAIN *_THREADS
+    *_PROXY *_proxy *CERT* *_CA_* *_CAINFO SSL_* NETRC GIT_* TZ LC_ALL SOURCE_DATE_EPOCH BASH_ENV BASH_FUNC_*
+    DEBUG NDEBUG RELEASE PROFILE OPT OPTIMIZE ARCH TARGET PREFIX DESTDIR BUILD_* USE_* WITH_* ENABLE_*
+    DISABLE_* CC CXX CPP FC F77 F90 AS AR LD NM RANLIB STRIP OBJC OBJCOPY CC_* CXX_* AR_* *FLAGS_* *_CC *_CXX
+    LIBS LDLIBS LDSHARED LD_* DYLD_* GLIBC_* MALLOC_* GCC_* CLANG_* CCC_* LLVM_* *SAN_* CROSS_COMPILE SDKROOT
+    MACOSX_* MAKE* CONFIG_S* CMAKE_* NINJA* MESON_* BAZEL* CONAN_* VCPKG_* PKG_CONFIG* CCACHE_* SCCACHE_*
+    DISTCC_* CUDA* NVCC* HIP* ROCM* OMP_* OMPI_* MPI* MKL* BLAS* LAPACK* OPENBLAS* OPENSSL_* NIX_* SPACK_*
+    LMOD_* MODULE* LOADEDMODULES _LMFILES_ CARGO* RUST* GO[A-Z0-9]* GO_* CGO_* JAVA* _JAVA_* JDK_* JVM_* M2*
+    MAVEN_* MVNW_* GRADLE_* ORG_GRADLE_* KOTLIN_* SBT_* ANDROID_* PYTHON* _PYTHON_* PIP_* UV_* POETRY_* PDM_*
+    HATCH_* SETUPTOOLS_* DISTUTILS_* SKBUILD_* MATURIN_* PYO3_* CYTHON* NPY_* VIRTUAL_ENV CONDA* MAMBA_*
+    PYENV_* ASDF_* MISE_* SDKMAN_* JENV_* RBENV_* NVM_* VOLTA_* NODE_* NPM_* npm_config_* YARN_* PNPM_*
+    COREPACK_* BUN_* DENO_* DOTNET_* NUGET_* MSBUILD* RUBY* GEM_* BUNDLE_* PERL* JULIA_* ZIG_* SWIFT* GHC*
+    CABAL_* STACK_* OPAM* OCAML* MIX_* ERL_* R_* DOCKER_*
+""")
+_NEVER_READ_BY_BUILDS = re.compile(
+    r"(^|/)(\.(git|github|gitlab|circleci|buildkite|devcontainer|vscode)/|\.gitlab-ci|\.travis|Jenkinsfile"
+    r"|(azure|bitbucket)-pipelines)|\.(md|rst|adoc)$"
+)
+_BUILD_FILES = _globs("""
+    Cargo.toml Cargo.lock go.mod pyproject.toml setup.py setup.cfg requirements*.txt asv.conf.json* pom.xml
+    *.gradle *.gradle.kts package.json CMakeLists.txt meson.build conanfile.* vcpkg.json Makefile *.sh
+""")
+_ORDINARY_WORDS = frozenset({"and", "for", "new", "not", "other", "random", "some", "test", "the", "user"})
+_LARGEST_TEXT = 2**24
+
+
+def is_place(name: str) -> bool:
+    """Whether a build gets the variable although the key lacks its value."""
+    return name in _PLACES or name in _AGENTS_OWN
+
+
+def is_transient(name: str) -> bool:
+    """Whether the variable is known to differ between shells, CI jobs or hosts."""
+    return name != "LC_ALL" and (
+        name in _SET_BY_SHELLS or is_place(name) or bool(_SESSION.match(name) or _JOB.match(name))
+    )
+
+
+def is_read_by_tools(name: str) -> bool:
+    return not is_transient(name) and bool(_TOOLS.match(name))
+
+
+def named_in_commands(commands: Iterable[str], names: Iterable[str]) -> set[str]:
+    """Those of the names that the config's commands use. Here even a session's variable counts."""
+    text = "\n".join(commands).encode(errors="replace")
+    wanted = [name for name in names if name not in _SET_BY_SHELLS and name not in _AGENTS_OWN]
+    return named_in_text(text, wanted, is_build_file=True)
+
+
+def nameable_by_files(names: Iterable[str]) -> frozenset[str]:
+    """The names to look for in a project's files. Much code mentions TERM or HOME, and not for its build."""
+    return frozenset(
+        name
+        for name in names
+        if not (name in _SET_BY_SHELLS or is_place(name) or _SESSION.match(name) or is_read_by_tools(name))
+    )
+
+
+def named_in_archive(archive: Path, names: Iterable[str]) -> set[str]:
+    """Those of the names that the archive's text files mention, apart from prose and CI's own settings."""
+    left, found = set(names), set()
+    with tarfile.open(archive, "r:gz") as members:
+        for member in members:
+            is_read = member.isfile() and not _NEVER_READ_BY_BUILDS.search(member.name)
+            if left and is_read and member.size <= _LARGEST_TEXT and (file := members.extractfile(member)):
+                is_build_file = bool(_BUILD_FILES.match(posixpath.basename(member.name)))
+                found |= named_in_text(file.read(), left, is_build_file)
+                left -= found
+    return found
+
+
+def named_in_text(text: bytes, names: Iterable[str], is_build_file: bool = False) -> set[str]:
+    if b"\0" in text[:8192]:
+        return set()
+    return {name for name in names if _is_named(name, text, is_build_file)}
+
+
+def _is_named(name: str, text: bytes, is_build_file: bool) -> bool:
+    first, separator, _ = name.partition("_")
+    has_family = bool(first and separator) and not is_transient(name)
+    # A dependency or a tool reads the variables that begin with its name, as jemalloc does JEMALLOC_SYS_*.
+    owner = _encode(first.lower())
+    may_be_owned = has_family and is_build_file and len(owner) > 2 and first.lower() not in _ORDINARY_WORDS
+    if may_be_owned and owner in text and re.search(rb"(?<![a-z])(lib)?%s(?![a-z])" % re.escape(owner), text):
+        return True
+    if _encode(first + separator) not in text:
+        return False
+    # A name may be put together, as in "SHOP_" + option.
+    starts = [name[: found.end()] for found in re.finditer("_", name)] if has_family else []
+    words = b"|".join(re.escape(_encode(each)) for each in (name, *starts))
+    return bool(re.search(rb"(?<!\w)(?:%s)(?!\w)" % words, text))
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="replace")
