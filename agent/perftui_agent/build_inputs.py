@@ -39,7 +39,7 @@ class BuildInputs:
         named.update(self._recorded.get("variables", ()), filter(variables.is_read_by_tools, inherited))
         candidates = variables.nameable_by_files(inherited)
         values = (os.fsencode(whole[name]) for name in (*named, *given) if name in whole)
-        for text in (b"\n".join(values), task.reuse.setup.encode(), *contents.values()):
+        for text in (b"\n".join(values), *task.reuse.texts, *contents.values()):
             named |= variables.named_in_text(text, candidates)
         for layer in task.inputs:
             if not (layer.once or layer.transient):

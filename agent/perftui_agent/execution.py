@@ -162,6 +162,13 @@ class Execution:
             names = ", ".join(inputs.withheld)
             self._say(f"kept from the build, as neither the project nor its config names them: {names}")
         self._make(building, env)
+        if self.completed and build.steps:
+            building.note_outside_libraries()
+        if self.completed and (library := building.overwritten_library()):
+            cure = "Build and install libraries inside the checkout"
+            self._fail(
+                "failed", f"versions overwrite each other's {library}, so one would run another's. {cure}"
+            )
         if not (build.export and self.completed):
             return ""
         try:

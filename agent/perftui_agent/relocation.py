@@ -14,7 +14,7 @@ from perftui_agent import elf
 from perftui_agent.build_paths import mapped, spellings
 from perftui_agent.tool_files import digest_of
 
-_OUTSIDE_LIBRARIES = "outside-libraries.json"
+OUTSIDE_LIBRARIES = "outside-libraries.json"
 _SYSTEM_FOLDERS = ("/lib", "/usr/lib")
 
 
@@ -60,8 +60,8 @@ def missing_file(files: Collection[Path], made: Collection[Path]) -> str:
     return ""
 
 
-def note_outside_libraries(files: Iterable[Path], home: Path) -> list[Path]:
-    """Notes the libraries that RPATHs find outside the build. Returns the note's file, if there are any."""
+def note_outside_libraries(files: Iterable[Path], home: Path) -> None:
+    """Notes the libraries that the files' RPATHs find outside the build, if there are any."""
     found: dict[str, str] = {}
     for file in files:
         with mapped(file) as data:
@@ -73,15 +73,13 @@ def note_outside_libraries(files: Iterable[Path], home: Path) -> list[Path]:
             is_outside = home.resolve() not in library.parents and str(library) not in found
             if is_outside and not str(library).startswith(_SYSTEM_FOLDERS) and os.path.isfile(library):
                 found[str(library)] = digest_of(library)
-    if not found:
-        return []
-    (home / _OUTSIDE_LIBRARIES).write_text(json.dumps(found, sort_keys=True))
-    return [home / _OUTSIDE_LIBRARIES]
+    if found:
+        (home / OUTSIDE_LIBRARIES).write_text(json.dumps(found, sort_keys=True))
 
 
 def changed_outside_library(home: Path) -> str:
-    """One that is not here as it was where the build was made, or nothing."""
-    note = home / _OUTSIDE_LIBRARIES
+    """A noted library that is missing or has changed since, or nothing."""
+    note = home / OUTSIDE_LIBRARIES
     noted = json.loads(note.read_text()) if note.is_file() else {}
     return next((path for path, digest in noted.items() if digest_of(Path(path)) != digest), "")
 

@@ -48,6 +48,8 @@ def settings_files(env: Mapping[str, str], workspace: Path) -> dict[str, Path]:
     found = {}
     for (variable, usual), patterns in _SETTINGS.items():
         folder = Path(env.get(variable) or _expand(usual, env))
+        if variable == "RUSTUP_HOME" and not any(_matches(folder, "toolchains/*/bin/rustc")):
+            continue  # Rustup writes empty settings when it is first called, as pip does in mid-build.
         for file in (file for pattern in patterns.split() for file in _matches(folder, pattern)):
             found[f"{usual}/{file.relative_to(folder)}"] = file
     for name in _INHERITED:
@@ -96,7 +98,7 @@ def _program(word: str, env: Mapping[str, str]) -> str | None:
 
 def _expand(word: str, env: Mapping[str, str]) -> str:
     word = re.sub(r"^~(?=/|$)", "$HOME", word)
-    return re.sub(r"\$\{?(\w+)\}?", lambda found: env.get(found[1], found[0]), word)
+    return re.sub(r"\$\{?(?!PWD\b)(\w+)\}?", lambda found: env.get(found[1], found[0]), word)
 
 
 def _matches(folder: Path, pattern: str) -> Iterator[Path]:

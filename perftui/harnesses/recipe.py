@@ -35,6 +35,16 @@ class Recipe:
             yield file_member(PROBES / name, Path(name).name)
         yield from self._harness.libraries()
 
+    def plugin_code(self, site: Site) -> list[bytes]:
+        """The building commands and probes of a harness from another package, which may name variables."""
+        if type(self._harness).__module__.startswith("perftui."):
+            return []
+        words = (word.encode() for step in self._harness.build(site) for word in step.argv)
+        return [
+            *words,
+            *(Path(name).read_bytes() for name in self._harness.probes if Path(name).is_absolute()),
+        ]
+
     def lasting_folder(self, workspace: str) -> str:
         """Where all versions are built, if builds are incremental."""
         return f"{workspace}/incremental" if self._is_incremental else ""

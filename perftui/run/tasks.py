@@ -46,8 +46,7 @@ class TaskWriter:
         self._harness = harness
         self._recipe = Recipe(harness, config, state.board.hunt.is_on)
         self._blobs = blobs
-        salt = salt_in(private_folder("artifacts", safe_name(state.manifest.project)))
-        self._reuse = pb.Reuse(commands=self._recipe.commands, setup=config.fleet.setup, salt=salt)
+        self._salt = salt_in(private_folder("artifacts", safe_name(state.manifest.project)))
         self._name_lists: dict[tuple[int, ...], str] = {}
         self._config_folder = Path(state.manifest.config_folder)
         self._sources = SourcePacker(config.project.repo, state.versions, blobs)
@@ -124,7 +123,7 @@ class TaskWriter:
 
     def _add_platform(self, task: pb.Task, version: int, site: Site, workspace: str) -> None:
         """With the inputs of the version's build, in which the agent looks for the names of variables."""
-        task.reuse.CopyFrom(self._reuse)
+        task.reuse.CopyFrom(self._reuse(site))
         task.collect[PLATFORM] = task.platform.file = f"{workspace}/platform"
         task.platform.toolchain = file = f"{workspace}/toolchain"
         toolchain = self._config.build.toolchain or self._harness.toolchain(site)
@@ -153,7 +152,7 @@ class TaskWriter:
         build.folder = site.home
         build.artifacts.extend(self._artifact_patterns())
         if build.artifacts:
-            task.reuse.CopyFrom(self._reuse)
+            task.reuse.CopyFrom(self._reuse(site))
         if item.exports:
             build.export = self.artifact_file(item.version, agent)
         making = [] if item.artifact else self._recipe.build(site, agent.workspace)
@@ -165,6 +164,10 @@ class TaskWriter:
         build.steps = len(task.steps)
         _add_steps(task, site, self._recipe.prepare(site), timeout)
         return task
+
+    def _reuse(self, site: Site) -> pb.Reuse:
+        texts = [(self._config.fleet.setup or "").encode(), *self._recipe.plugin_code(site)]
+        return pb.Reuse(commands=self._recipe.commands, texts=texts, salt=self._salt)
 
     def _evict(self, item: Item, agent: pb.Introduction) -> pb.Task:
         site = self._site(item.version, agent)

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from perftui.run.lookup import all_runs
+from perftui.run.trace_cache import TraceCache
+from tests.support.programs import oldest_python
 from tests.support.project import Gate
 from tests.support.waiting import wait_for
 
@@ -140,3 +143,28 @@ def test_an_agent_that_restarts_under_other_variables_keeps_no_build(project, pe
     perftui("attach")
 
     assert {row["values"][0] for row in perftui.rows() if row["round"] == 2} == {0.002}
+
+
+@pytest.mark.slow
+def test_hosts_with_their_own_homes_and_the_oldest_python_share_builds(project, perftui, ssh, tmp_path):
+    project.history(2, ("a",))
+    meet = f"cd {tmp_path}; touch $PERFTUI_INSTANCE; until [ -e one -a -e two ]; do sleep 0.02; done"
+    command = f"echo >> {tmp_path}/builds; mkdir built; cp value /bin/true built"
+    hosts = [ssh.host("one"), ssh.host("two", python=oldest_python())]
+    build = {"command": command, "artifacts": ["built/**"]}
+    project.configure(harness=HARNESS, build=build, fleet={"hosts": hosts, "setup": meet})
+    perftui("run")
+    perftui("run")
+    assert (tmp_path / "builds").read_text() == "\n" * 2
+
+
+def test_traces_are_kept_apart_by_the_variables_that_may_change_them(project, perftui, monkeypatch):
+    project.history(1, hook="echo $MY_FLAG >&2")
+    project.configure(measure={"rounds": 1})
+    perftui("run")
+    (run,) = all_runs()
+    TraceCache(run.manifest, run.config).save_batches([["a"]])
+    for name, is_kept in (("QZX_UNKNOWN", True), ("MY_FLAG", False), ("PYTHONOPTIMIZE", False)):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "1")
+            assert bool(TraceCache(run.manifest, run.config).batches()) == is_kept

@@ -169,3 +169,17 @@ def test_a_build_is_made_again_if_a_library_that_it_installed_is_gone(project, p
     perftui("run")
 
     assert {tuple(row["values"]) for row in perftui.rows()} == {(0.001,)}
+
+
+def test_versions_that_install_to_one_folder_are_not_compared(project, perftui, tmp_path):
+    require("cc")
+    files = {"bench.c": HEAD + MAIN.replace("BODY", CALL), "shop.c": "int work(void) { return VALUE; }"}
+    project.commit({**files, "value": "1"})
+    project.commit({"value": "2"})
+    command = f"{LIBRARY.format(tmp_path)} && {COMPILE} -L{tmp_path} -lshop -Wl,-rpath,{tmp_path}"
+    project.configure(harness=HARNESS, build={"command": command})
+
+    done = perftui("run", expect=None)
+
+    assert "versions overwrite each other's" in done.stdout + done.stderr
+    assert [reason for _, _, reason in perftui.gaps()] == ["build-failed"]

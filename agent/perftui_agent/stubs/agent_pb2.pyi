@@ -107,14 +107,14 @@ class Build(_message.Message):
     def __init__(self, folder: _Optional[str] = ..., steps: _Optional[int] = ..., artifacts: _Optional[_Iterable[str]] = ..., export: _Optional[str] = ..., lasting_folder: _Optional[str] = ..., clean_steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ...) -> None: ...
 
 class Reuse(_message.Message):
-    __slots__ = ("commands", "salt", "setup")
+    __slots__ = ("commands", "salt", "texts")
     COMMANDS_FIELD_NUMBER: _ClassVar[int]
     SALT_FIELD_NUMBER: _ClassVar[int]
-    SETUP_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
     commands: _containers.RepeatedScalarFieldContainer[str]
     salt: bytes
-    setup: str
-    def __init__(self, commands: _Optional[_Iterable[str]] = ..., salt: _Optional[bytes] = ..., setup: _Optional[str] = ...) -> None: ...
+    texts: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, commands: _Optional[_Iterable[str]] = ..., salt: _Optional[bytes] = ..., texts: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Platform(_message.Message):
     __slots__ = ("step", "toolchain", "file")
