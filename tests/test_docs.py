@@ -13,7 +13,10 @@ from perftui.config.schema import Config
 from perftui.harnesses.registry import working_harnesses
 
 TOP = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in (TOP / "README.md", TOP / "CHANGELOG.md", *sorted((TOP / "docs").glob("*.md")))}
+PAGES = {
+    path: path.read_text()
+    for path in (TOP / "README.md", TOP / "CHANGELOG.md", *sorted((TOP / "docs").glob("*.md")))
+}
 COMMANDS = {name: each for name, each in typer.main.get_command(app).commands.items() if not each.hidden}
 
 

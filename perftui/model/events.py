@@ -243,6 +243,11 @@ class GateChecked(BaseEvent, frozen=True):
     """Each replaces the earlier one of its series."""
 
 
+class SourcesCompared(BaseEvent, frozen=True):
+    edited: tuple[int, ...]
+    """The benchmarks whose own source differs between the base and the head, as they are measured."""
+
+
 class GatePairsGivenUp(BaseEvent, frozen=True):
     """No instance can measure both versions that the gate compares."""
 
@@ -411,6 +416,7 @@ Event = (
     | TrialsOpened
     | Ruled
     | GateChecked
+    | SourcesCompared
     | GatePairsGivenUp
     | Concluded
     | Retried

@@ -25,6 +25,17 @@ class Mode(StrEnum):
         return self not in (Mode.EXPLAIN, Mode.HUNT)
 
 
+class BenchmarkFiles(StrEnum):
+    """How the benchmarks' own files of a comparison's two versions relate."""
+
+    UNKNOWN = "unknown"
+    """The harness can't tell them from the program, or the run is no comparison."""
+    SAME = "same"
+    """They are equal, or were made so."""
+    MISMATCHED = "mismatched"
+    """They differ, and one version's don't fit the other's build."""
+
+
 class Timings(Struct, frozen=True):
     """Seconds that tasks took in earlier runs."""
 
@@ -90,6 +101,7 @@ class Manifest(Struct, frozen=True):
     pinned: Pinned | None = None
     fallback: Pinned | None = None
     """In a comparison, the base's own benchmarks, for those in `pinned` that don't run on the base."""
+    benchmark_files: BenchmarkFiles = BenchmarkFiles.UNKNOWN
     metrics: tuple[str, ...] = ()
     """Patterns for those that are judged. Without any, all but the secondary ones are."""
     selects: bool = False

@@ -89,6 +89,8 @@ class Docket:
         """Grows whenever `checks` change."""
         self.given_up: set[int] = set()
         """The benchmarks for which the gate can get no more pairs."""
+        self.edited: frozenset[int] = frozenset()
+        """As in `SourcesCompared`."""
         self.guessed: set[SeriesKey] = set()
         """The series whose direction is a guess."""
         self.open_in_pairs = 0
@@ -143,6 +145,8 @@ class Docket:
             case ev.GateChecked():
                 self.checks |= {check.series: check for check in event.checks}
                 self.checked += 1
+            case ev.SourcesCompared():
+                self.edited = frozenset(event.edited)
             case ev.GatePairsGivenUp():
                 self.given_up.add(event.benchmark)
             case ev.Concluded():

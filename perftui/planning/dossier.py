@@ -74,6 +74,7 @@ class Dossier:
     selection: Selection
     """Its decisions are final by the time that there is evidence."""
     guessed: frozenset[SeriesKey]
+    edited: frozenset[int]
     gate_inputs: Sequence[GateInput]
     checks: Mapping[SeriesKey, GateCheck]
     has_time_limit: bool
@@ -125,6 +126,7 @@ def take_dossier(board: Board, versions: Sequence[Version], has_time_limit: bool
         stamp=(docket.news, docket.turns),
         selection=board.selection,
         guessed=frozenset(docket.guessed),
+        edited=docket.edited,
         gate_inputs=gate_inputs(board) if board.manifest.needs_evidence else (),
         checks=dict(docket.checks),
         has_time_limit=has_time_limit,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from perftui.analysis.scale import centred
 from perftui.model import events as ev
 from perftui.model.findings import Ruling, Status, Suspect, Trial
+from perftui.model.manifest import BenchmarkFiles
 from perftui.model.version import Version
 from perftui.model.work import FAMILY_MARK
 from perftui.planning.alpha import share_alpha
@@ -39,6 +40,8 @@ class Reviewer:
                 pairs[case.trial.id] = outcome
         if not dossier.is_plan_done:
             return Review(dossier, [*events, self.screen(dossier)], pairs)
+        if compared := self._compare_sources(dossier):
+            return Review(dossier, [*events, compared], pairs)
         if noisy := self.screener.too_noisy(dossier):
             return Review(
                 dossier, [*events, self.screen(dossier), ev.Prolonged(tuple(noisy), dossier.rounds)], pairs
@@ -64,8 +67,34 @@ class Reviewer:
     def screen(self, dossier: Dossier) -> ev.Screened:
         if dossier.manifest.is_smoke:
             return ev.Screened(())
-        suspects = self.screener.suspects(dossier, for_trial=False)
+        suspects = self._suspects(dossier, for_trial=False)
         return ev.Screened(tuple(self._with_source(each, dossier, dossier.versions) for each in suspects))
+
+    def _suspects(self, dossier: Dossier, for_trial: bool) -> list[Suspect]:
+        suspects = self.screener.suspects(dossier, for_trial)
+        if dossier.manifest.benchmark_files is not BenchmarkFiles.MISMATCHED:
+            return suspects
+        # Two different benchmarks say nothing about the program.
+        return [each for each in suspects if not self._is_edited(each.benchmark, dossier)]
+
+    def _compare_sources(self, dossier: Dossier) -> ev.SourcesCompared | None:
+        """Return which benchmarks were edited, of those that a gate asks about, if that is news."""
+        if (files := dossier.manifest.benchmark_files) is BenchmarkFiles.UNKNOWN:
+            return None
+        numbers = range(len(dossier.benchmarks))
+        asked = (
+            n
+            for n in numbers
+            if files is BenchmarkFiles.MISMATCHED or dossier.is_absent(dossier.timeline[-1], n)
+        )
+        edited = tuple(number for number in asked if self._is_edited(number, dossier))
+        return None if dossier.edited == set(edited) else ev.SourcesCompared(edited)
+
+    def _is_edited(self, benchmark: int, dossier: Dossier) -> bool:
+        names = [dossier.benchmarks[benchmark]]
+        if names[0].endswith(FAMILY_MARK):
+            names = [key.benchmark for key, (own, _) in dossier.samples.items() if own.benchmark == benchmark]
+        return any(self._history.benchmark_changed(name, *dossier.versions[:2]) for name in names)
 
     def _at_typical_level(self, ruling: Ruling, case: CaseFile, dossier: Dossier) -> Ruling:
         """Return the ruling with values as a typical instance gives them, and not only the trial's."""
@@ -86,7 +115,7 @@ class Reviewer:
         tried = {
             (case.trial.parent, case.trial.suspect.claim) for case in dossier.cases if not case.may_retry
         }
-        suspects = [*self.screener.suspects(dossier, for_trial=True), *_reversed(dossier)]
+        suspects = [*self._suspects(dossier, for_trial=True), *_reversed(dossier)]
         # The gate's suspects span the whole history, so they wait for those that name a commit.
         suspected = {each.series for each in suspects}
         suspects += [each for each in of_gate if each.series not in suspected]

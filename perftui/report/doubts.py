@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from perftui.model.findings import GateCheck, Ground, Status
+from perftui.model.manifest import BenchmarkFiles
 from perftui.model.results import SeriesKey
 from perftui.model.text import count, one_line
 from perftui.planning.gate.ends import Uncompared, current_check, ends_of, fails_more
@@ -66,6 +67,14 @@ class GateEvidence:
             only = " only" * (None in earlier)
             reason = (gap_in(state, board.timeline[-1], number) or ("failed",))[0]
             yield f"{self._name(number)} fails{only} at {newest} ({reason})"
+        skipped = list(map(self._name, self._uncompared[Uncompared.SKIPPED_AT_NEWER]))
+        if state.manifest.benchmark_files is BenchmarkFiles.SAME:
+            skipped += self._titles_of(self._gaps, has_vanished=True)
+        if skipped:
+            yield (
+                f"{newest} does not run {listed(skipped)}, although the benchmark was not removed; "
+                "if that is intended, add it to harness.exclude"
+            )
         if stuck := self._uncompared[Uncompared.NO_COMMON_SOURCE]:
             yield f"neither the head's nor the base's source of {self._names(stuck)} runs on both versions"
         # With pinned benchmarks, the failure may only show that they don't fit the older code.

@@ -115,6 +115,7 @@ def draft_manifest(
         notes=tuple(filter(None, (*notes, benchmarks.note))),
         pinned=benchmarks.pinned,
         fallback=benchmarks.fallback,
+        benchmark_files=benchmarks.files,
         metrics=tuple(config.measure.metrics),
         # A bisection measures few versions, and must know its ends.
         selects=(config.measure.select or select_only)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from perftui.config.schema import Config
 from perftui.harnesses.registry import load_harness
 from perftui.harnesses.survey import survey
-from perftui.model.manifest import Pinned
+from perftui.model.manifest import BenchmarkFiles, Pinned
 from perftui.model.version import Version, is_worktree, short_id
 from perftui.versions.commits import reaches
 from perftui.versions.globs import matching, with_contents
@@ -24,6 +24,7 @@ class Benchmarks(NamedTuple):
 
     pinned: Pinned | None = None
     fallback: Pinned | None = None
+    files: BenchmarkFiles = BenchmarkFiles.UNKNOWN
     note: str = ""
 
 
@@ -37,15 +38,17 @@ def choose_benchmarks(
     if pinned and _stands_for_head(config, pinned, head):
         pinned = replace(pinned, revision=head.id)
     lineage, harness = Lineage(config.project.repo), load_harness(config)
-    globs = (
-        each for version in versions for each in harness.swappable_files(survey(lineage, subfolder, version))
-    )
+    surveys = [survey(lineage, subfolder, version) for version in versions]
+    globs = (each for project in surveys for each in harness.swappable_files(project))
     paths = [
         posixpath.join(glob.escape(subfolder), each) for each in with_contents(list(dict.fromkeys(globs)))
     ]
     if not paths:
         return Benchmarks(pinned)
     if pinned is None or (pinned.revision == head.id and not config.pin.paths):
+        if not harness.can_swap(*surveys) and harness.swappable_files(surveys[0]):
+            note = "The head's benchmarks don't fit the base's build, so each version runs its own."
+            return Benchmarks(files=BenchmarkFiles.MISMATCHED, note=note)
         # A pin may have build settings, whose changes must be measured. Only a base without them gets them.
         own = lineage.paths(base)
         lacking = (
@@ -53,10 +56,10 @@ def choose_benchmarks(
         )
         pinned = Pinned(tuple(dict.fromkeys((*paths, *lacking))), head.id)
     if lineage.files(base, pinned.paths) == lineage.files(Version(pinned.revision), pinned.paths):
-        return Benchmarks(None if pinned.revision == head.id else pinned)
+        return Benchmarks(None if pinned.revision == head.id else pinned, files=BenchmarkFiles.SAME)
     whose = "the head's" if pinned.revision == head.id else f"those of {short_id(pinned.revision)}"
     note = f"The benchmarks' files differ between the versions, so {whose} are used on both where they run."
-    return Benchmarks(pinned, replace(pinned, revision=base.id), note)
+    return Benchmarks(pinned, replace(pinned, revision=base.id), BenchmarkFiles.SAME, note)
 
 
 def _stands_for_head(config: Config, pinned: Pinned, head: Version) -> bool:

@@ -11,6 +11,16 @@ SWAPPING = """
 class Swapping(Scripts):
     def swappable_files(self, project):
         return ["bench/**"]
+
+    def can_swap(self, one, other):
+        return one.read(["layout"]) == other.read(["layout"])
+
+    def own_source(self, benchmark, read):
+        return read([f"bench/{benchmark}.sh"])
+
+    def list_benchmarks(self, site):
+        listing = "ls bench | sed -n 's/[.]sh$//p' | grep -vx -f skipped"
+        return [shell("list", f"touch skipped; {listing}", stdout=site.listing)]
 """
 PROGRAM = "cost() { echo $(($1 * %d)); }\n"
 NEW_API = "extra() { echo 3; }\n"
@@ -82,6 +92,23 @@ def test_no_pass_if_neither_benchmark_runs_on_both(shop, perftui):
     assert "**Undecided: neither the head's nor the base's source of old runs on both versions.**" in markdown
     assert "with the head's benchmarks, benchmark exited with code 127" in markdown
     assert "with the base's benchmarks, benchmark exited with code 127" in markdown
+
+
+def test_a_benchmark_that_skips_itself_at_the_head_does_not_pass(shop, perftui):
+    (shop.path / "skipped").write_text("old\n")
+
+    markdown = perftui("compare", "main", expect=3).stdout
+
+    assert "worktree does not run old, although the benchmark was not removed" in markdown
+
+
+def test_edited_benchmarks_that_cannot_be_swapped_neither_pass_nor_fail(shop, perftui):
+    shop.commit({"layout": "new", **benchmarks(old="cost 20")})
+
+    markdown = perftui("compare", "HEAD~", "HEAD", expect=3).stdout
+
+    assert "neither the head's nor the base's source of old runs on both versions" in markdown
+    assert perftui.report()["changes"] == []
 
 
 def test_the_command_harness_swaps_nothing(project, perftui):

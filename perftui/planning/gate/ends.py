@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from perftui.model.findings import Failures, GateCheck
+from perftui.model.manifest import BenchmarkFiles
 from perftui.model.results import SeriesKey
 from perftui.planning.board import Board
 
@@ -15,6 +16,8 @@ class Uncompared(Enum):
 
     NEW = auto()
     REMOVED = auto()
+    SKIPPED_AT_NEWER = auto()
+    """The head does not list it, though its source is the same: it has skipped itself."""
     UNAFFECTED = auto()
     """Selection found no change that can affect it."""
     FAILS_AT_OLDER = auto()
@@ -27,8 +30,10 @@ class Uncompared(Enum):
 def ends_of(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:
     """Return the oldest version at which a benchmark works and the newest, or their fallback versions."""
     catalogue, selection = board.catalogue, board.selection
+    files, is_edited = board.manifest.benchmark_files, benchmark in board.docket.edited
     if catalogue.is_absent(board.timeline[-1], benchmark):
-        return Uncompared.REMOVED
+        is_kept = files is not BenchmarkFiles.UNKNOWN and not is_edited and works(board, 0, benchmark)
+        return Uncompared.SKIPPED_AT_NEWER if is_kept else Uncompared.REMOVED
     selected = [version for version in board.timeline if not selection.skips(version, benchmark)]
     if len(selected) < min(2, len(board.timeline)) and selected != [board.timeline[-1]]:
         return Uncompared.UNAFFECTED
@@ -36,7 +41,11 @@ def ends_of(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:
     if not works(board, newer, benchmark):
         return Uncompared.FAILS_AT_NEWER if fails(board, newer, benchmark) else Uncompared.NOT_MEASURED
     if (older := next((each for each in earlier if works(board, each, benchmark)), None)) is not None:
-        return older, newer
+        return (
+            Uncompared.NO_COMMON_SOURCE
+            if is_edited and files is BenchmarkFiles.MISMATCHED
+            else (older, newer)
+        )
     present = [version for version in earlier if not catalogue.is_absent(version, benchmark)]
     if not all(fails(board, version, benchmark) for version in present):
         return Uncompared.NOT_MEASURED
