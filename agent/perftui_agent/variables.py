@@ -7,6 +7,7 @@ miss the cache, so a build gets those that tools read and those that the project
 from __future__ import annotations
 
 import fnmatch
+import functools
 import posixpath
 import re
 import tarfile
@@ -115,23 +116,30 @@ def named_in_archive(archive: Path, names: Iterable[str]) -> set[str]:
 def named_in_text(text: bytes, names: Iterable[str], is_build_file: bool = False) -> set[str]:
     if b"\0" in text[:8192]:
         return set()
-    return {name for name in names if _is_named(name, text, is_build_file)}
+    # Most names share their first word with others, and few texts have it. So look for each word once.
+    has = functools.cache(text.__contains__)
+    return {
+        name
+        for name in names
+        for hint, pattern in _mentions(name, is_build_file)
+        if has(hint) and pattern.search(text)
+    }
 
 
-def _is_named(name: str, text: bytes, is_build_file: bool) -> bool:
+@functools.cache
+def _mentions(name: str, is_build_file: bool) -> list[tuple[bytes, re.Pattern[bytes]]]:
+    """The patterns that name a variable, each after a text that every match contains."""
     first, separator, _ = name.partition("_")
     has_family = bool(first and separator) and not is_transient(name)
-    # A dependency or a tool reads the variables that begin with its name, as jemalloc does JEMALLOC_SYS_*.
-    owner = _encode(first.lower())
-    may_be_owned = has_family and is_build_file and len(owner) > 2 and first.lower() not in _ORDINARY_WORDS
-    if may_be_owned and owner in text and re.search(rb"(?<![a-z])(lib)?%s(?![a-z])" % re.escape(owner), text):
-        return True
-    if _encode(first + separator) not in text:
-        return False
     # A name may be put together, as in "SHOP_" + option.
     starts = [name[: found.end()] for found in re.finditer("_", name)] if has_family else []
     words = b"|".join(re.escape(_encode(each)) for each in (name, *starts))
-    return bool(re.search(rb"(?<!\w)(?:%s)(?!\w)" % words, text))
+    mentions = [(_encode(first + separator), re.compile(rb"(?<!\w)(?:%s)(?!\w)" % words))]
+    # A dependency or a tool reads the variables that begin with its name, as jemalloc does JEMALLOC_SYS_*.
+    if has_family and is_build_file and len(first) > 2 and first.lower() not in _ORDINARY_WORDS:
+        owner = _encode(first.lower())
+        mentions.append((owner, re.compile(rb"(?<![a-z])(lib)?%s(?![a-z])" % re.escape(owner))))
+    return mentions
 
 
 def _encode(text: str) -> bytes:
