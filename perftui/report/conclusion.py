@@ -28,7 +28,7 @@ def conclusion(verdict: Verdict) -> str:
     compared = [each for each in verdict.benchmarks if len(each.profile.versions) > 1]
     if not compared:
         return "No benchmark was measured at two versions, so nothing was compared."
-    is_final, missing = state.board.docket.is_settled, missing_at_newest(state)
+    is_final, missing = state.board.docket.is_settled or state.ending, missing_at_newest(state)
     opening = f"No {'other ' if verdict.changes else ''}change was found{'' if is_final else ' so far'}"
     opening += f", but {missing}." if missing else "."
     if state.manifest.mode is Mode.COMPARE and state.manifest.is_gate:
