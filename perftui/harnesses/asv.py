@@ -97,9 +97,12 @@ class AsvHarness(PythonHarness[AsvSettings]):
         yield file_member(Path(names.__file__), "lib/names.py")
 
     def build(self, site: Site) -> list[Step]:
-        chosen = self.settings.model_dump(include={"config", "requirements"})
+        chosen = self.settings.model_dump(include={"config", "requirements", "locked"})
         chosen["version"] = package_version(site.version.describe)
         return [*super().build(site), self._call("build", site, "asv_build.build", **chosen)]
+
+    def renew(self, site: Site) -> list[Step]:
+        return [self._call("renew", site, "asv_build.renew", locked=self.settings.locked)]
 
     def install(self, site: Site) -> list[Step]:
         version = package_version(site.version.describe)

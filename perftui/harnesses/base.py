@@ -184,6 +184,10 @@ class Harness(ABC, Generic[Settings]):
         """The costly part. What it makes must not depend on the instance's paths."""
         return [shell("build", self.build_command)] if self.build_command else []
 
+    def renew(self, site: Site) -> list[Step]:
+        """Steps that bring the downloads in a build from an earlier run up to date, before `install`."""
+        return []
+
     def install(self, site: Site) -> list[Step]:
         """The cheap part that ties a build to this instance, such as making a virtual environment."""
         return []

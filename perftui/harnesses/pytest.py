@@ -72,9 +72,14 @@ class PytestHarness(PythonHarness[PytestSettings]):
         return as_globs(python_layout.swappable(project, modules, ("test", "bench")), project.paths)
 
     def build(self, site: Site) -> list[Step]:
-        chosen = self.settings.model_dump(include={"tests", "args", "extras", "groups", "requirements"})
+        chosen = self.settings.model_dump(
+            include={"tests", "args", "extras", "groups", "requirements", "locked"}
+        )
         chosen["version"] = package_version(site.version.describe)
         return [*super().build(site), self._call("build", site, "pytest_build.build", **chosen)]
+
+    def renew(self, site: Site) -> list[Step]:
+        return [self._call("renew", site, "python_builder.gather_again", locked=self.settings.locked)]
 
     def install(self, site: Site) -> list[Step]:
         return [self._call("install", site, "python_environment.install")]

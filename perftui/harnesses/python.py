@@ -29,6 +29,7 @@ PYTHON_PROBES = (
     "python_environment.py",
     "python_forking.py",
     "python_generated.py",
+    "python_locks.py",
     "python_origins.py",
     "python_pip.py",
     "python_profilers.py",
@@ -62,6 +63,7 @@ _FOREIGN = re.compile(
 class PythonSettings(HarnessSettings):
     python: Text | None = None
     requirements: Texts | None = None
+    locked: bool = True
 
 
 Settings = TypeVar("Settings", bound=PythonSettings)

@@ -32,6 +32,10 @@ class Builds:
             return ""
         return self.artifacts[lane.platform].get(version)
 
+    def is_cached(self, lane: Lane, version: int) -> bool:
+        """Whether the version's artifact for this instance is from an earlier run."""
+        return (lane.platform, version) in self._cached
+
     def awaits(self, lane: Lane, version: int) -> bool:
         """Whether an instance can get a version only from a build that is yet to be shared."""
         return version not in lane.builds and self.artifact_for(lane, version) is None
@@ -50,7 +54,7 @@ class Builds:
             lane.builds[version], lane.has_built = Outcome.OK, True
             if event.installed:
                 lane.installed.add(version)
-                self.from_cache.update([version] * ((lane.platform, version) in self._cached))
+                self.from_cache.update([version] * self.is_cached(lane, version))
             if event.unlisted:
                 lane.unlisted[version] = frozenset(event.unlisted)
             if event.artifact and lane.is_up:

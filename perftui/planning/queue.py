@@ -24,6 +24,8 @@ class Item(NamedTuple):
     """A task after which this one makes no sense."""
     artifact: str = ""
     """The digest to install."""
+    is_cached: bool = False
+    """Whether that artifact is from an earlier run."""
     exports: bool = False
     only_alone: bool = False
     """A build that another instance is expected to provide, unless the coordinator goes away."""
@@ -115,6 +117,7 @@ class _Queue:
             version,
             needs=self._setup,
             artifact=digest or "",
+            is_cached=bool(digest) and self._board.builds.is_cached(self._lane, version),
             exports=digest is None,
             only_alone=digest is None and not is_assigned,
         )

@@ -162,7 +162,8 @@ class TaskWriter:
             build.clean_steps.extend(_step(site, step, timeout) for step in self._harness.build(site))
         _add_steps(task, site, making, timeout)
         build.steps = len(task.steps)
-        _add_steps(task, site, self._recipe.prepare(site), timeout)
+        renewing = self._harness.renew(site) if item.artifact and item.is_cached else []
+        _add_steps(task, site, [*renewing, *self._recipe.prepare(site)], timeout)
         return task
 
     def _reuse(self, site: Site) -> pb.Reuse:

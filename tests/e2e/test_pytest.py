@@ -142,3 +142,20 @@ def test_the_artifacts_of_a_compiled_package_serve_another_instance_offline(tmp_
 
     assert other.names() == ["test_fast.py::test_fast"]
     assert len(other.measure("test_fast.py::test_fast")) == QUICK["samples"]
+
+
+def test_a_cached_build_gets_the_releases_that_a_new_one_gets(project, perftui, rates, tmp_path):
+    """Otherwise a release that came out between two runs would count as the head's doing."""
+    suite = "import shop_rates\n\ndef track_release():\n    return shop_rates.VERSION\n"
+    pyproject = PYPROJECT.replace("=={rates}", "")
+    files = {"asv.conf.json": "{}", "benchmarks/__init__.py": "", "benchmarks/a.py": suite}
+    base = project.commit({**files, "pyproject.toml": pyproject, "src/shop/__init__.py": ""})
+    project.configure(harness={"kind": "asv"}, measure={"rounds": 1}, env={"set": {"PIP_FIND_LINKS": rates}})
+    perftui("run")
+    write_wheel(tmp_path / "rates", "shop_rates", 3, {"shop_rates.py": "VERSION = 3"})
+    head = project.commit({"README.md": ""})
+
+    perftui("run")
+
+    assert {(row["version"], *row["values"]) for row in perftui.rows()} == {(base, 3), (head, 3)}
+    assert perftui.status()["builds"] == {"total": 2, "cached": 1}

@@ -7,14 +7,14 @@ from .asv_commands import Commands
 from .asv_conf import read_plan
 from .asv_install import create_own_venv
 from .asv_plan import Plan
-from .python_builder import build_project, gather
+from .python_builder import build_project, gather, gather_again
 from .python_project import Project, Wanted, normal_name
 from .python_site import ProbeError, Site, say, version_variables
 
 _TOOLS = ("pip", "setuptools", "wheel", "build")
 
 
-def build(site: Site, version: str, config: str | None, requirements: list[str] | None) -> None:
+def build(site: Site, version: str, config: str | None, requirements: list[str] | None, locked: bool) -> None:
     plan = Plan.save(site, read_plan(site, config, requirements))
     if plan is None:
         say(f"this version has no {config or 'asv.conf.json'}")
@@ -24,14 +24,21 @@ def build(site: Site, version: str, config: str | None, requirements: list[str] 
     plan.enter(is_building=True)
     say(f"requirements of the chosen environment: {', '.join(plan.requirements) or 'none'}")
     try:
-        _build(site, plan, version)
+        _build(site, plan, version, locked)
     except ProbeError as error:
         if plan.requirements and requirements is None and str(error).startswith("pip can't get"):
             raise ProbeError(f"{error}; if the matrix does not suit pip, set harness.requirements") from error
         raise
 
 
-def _build(site: Site, plan: Plan, version: str) -> None:
+def renew(site: Site, locked: bool) -> None:
+    if plan := Plan.load(site):
+        plan.enter(is_building=True)
+        gather_again(plan.source, locked)
+        _drop_own_release(plan)
+
+
+def _build(site: Site, plan: Plan, version: str, locked: bool) -> None:
     building, installing = Commands(plan.build_command), Commands(plan.install_command)
     project, built = Project(plan.source), site.artifacts / "built"
     listed = list(project.named_lines(plan.requirements))
@@ -40,7 +47,7 @@ def _build(site: Site, plan: Plan, version: str) -> None:
     tools = [*_TOOLS, *project.build_requirements] if any(each.need_tools for each in own) else []
     built.mkdir()
     if is_custom:
-        _gather(plan, [*listed, *tools])
+        _gather(plan, [*listed, *tools], locked)
     if not building.are_usual:
         create_own_venv(site)
         python_generated.snapshot(site)
@@ -60,17 +67,21 @@ def _build(site: Site, plan: Plan, version: str) -> None:
         if site.project_wheel():
             site.project_wheels.rename(built)
     elif "--no-deps" in installing.words:
-        _gather(plan, listed)
+        _gather(plan, listed, locked)
     else:
-        _gather(plan, [*project.requirement_lines(Wanted(installing.extras)), *listed])
+        _gather(plan, [*project.requirement_lines(Wanted(installing.extras)), *listed], locked)
 
 
-def _gather(plan: Plan, lines: list[str]) -> None:
-    """Without a release of the project that a requirement has brought, which asv would uninstall."""
-    gather(plan.source, lines)
+def _gather(plan: Plan, lines: list[str], locked: bool) -> None:
+    gather(plan.source, lines, locked)
+    _drop_own_release(plan)
+
+
+def _drop_own_release(plan: Plan) -> None:
+    """Remove a release of the project that a requirement has brought, which asv would uninstall."""
     own = plan.source.project_wheel()
     names = {normal_name(plan.project), own and normal_name(own.name.partition("-")[0])}
-    for wheel in list(plan.source.dependency_wheels.iterdir()):
+    for wheel in list(plan.source.dependency_wheels.glob("*.whl")):
         if normal_name(wheel.name.partition("-")[0]) in names:
             wheel.unlink()
 

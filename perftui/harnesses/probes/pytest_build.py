@@ -30,18 +30,19 @@ def build(
     extras: list[str] | None,
     groups: list[str] | None,
     requirements: list[str] | None,
+    locked: bool,
 ) -> None:
     project = Project(site)
     build_project(site, project, version)
     wanted = Wanted(extras or [], groups or [], ["pytest", *(requirements or [])])
-    gather(site, project.requirement_lines(wanted))
+    gather(site, project.requirement_lines(wanted), locked)
 
     lacks = _try_listing(site, tests, args)
     is_left_to_us = extras is None and groups is None and requirements is None
     if _UNNAMED in lacks and is_left_to_us and (usual := project.usual()):
         say(f"the tests lack something; adding {usual}")
         try:
-            gather(site, project.requirement_lines(wanted + usual))
+            gather(site, project.requirement_lines(wanted + usual), locked)
         except ProbeError as error:
             say(f"{error}; going on without {usual}")
         else:
@@ -50,7 +51,7 @@ def build(
     while plugins := sorted(lacks - {_UNNAMED, *wanted.requirements}):
         say(f"the tests need {' and '.join(plugins)}")
         wanted += Wanted(requirements=plugins)
-        gather(site, project.requirement_lines(wanted))
+        gather(site, project.requirement_lines(wanted), locked)
         if "pytest-codspeed" in plugins:  # Its lack has hidden which fixtures the tests use.
             lacks = _try_listing(site, tests, args)
 

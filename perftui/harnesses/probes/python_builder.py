@@ -13,9 +13,11 @@ from collections.abc import Iterable, Sequence
 from .python_environment import create_venv
 from .python_project import Project
 from .python_resolving import resolve
-from .python_reuse import made_once
+from .python_reuse import made_once, shared
 from .python_site import ProbeError, Site, probe_command, say, version_variables
 from .python_wheels import link_or_copy
+
+_REQUIRED, _HOME = "requirements.json", "${PERFTUI_BUILD_HOME}"
 
 
 def build_project(site: Site, project: Project, version: str, tools: Sequence[str] = ()) -> None:
@@ -40,14 +42,30 @@ def build_project(site: Site, project: Project, version: str, tools: Sequence[st
         raise ProbeError("the project's build backend made no wheel")
 
 
-def gather(site: Site, lines: Iterable[str]) -> None:
+def gather(site: Site, lines: Iterable[str], locked: bool) -> None:
     """Replaces the version's dependencies."""
-    wheels = sorted(resolve(site, lines, "the dependencies").glob("*.whl"))
+    lines = list(lines)
+    wheels = sorted(resolve(site, lines, "the dependencies", locked).glob("*.whl"))
     shutil.rmtree(site.dependency_wheels, ignore_errors=True)
     site.dependency_wheels.mkdir(parents=True)
     for wheel in wheels:
         link_or_copy(wheel, site.dependency_wheels / wheel.name)
+    # For `gather_again`, in another home.
+    (site.artifacts / _REQUIRED).write_text(json.dumps(lines).replace(site.home.as_uri(), _HOME))
     say(f"dependencies: {', '.join(' '.join(wheel.name.split('-')[:2]) for wheel in wheels) or 'none'}")
+
+
+def gather_again(site: Site, locked: bool) -> None:
+    """Give a build from an earlier run the releases that it would get now, as the new builds beside it do."""
+    record, failed = site.artifacts / _REQUIRED, shared(site) / "no-index"
+    if not record.exists() or failed.exists():
+        return
+    try:
+        gather(site, json.loads(record.read_text().replace(_HOME, site.home.as_uri())), locked)
+    except ProbeError:
+        # Then no new build works here either. pip's retries are slow, so it is not asked again.
+        say("pip can't get the dependencies, so cached builds keep theirs")
+        failed.touch()
 
 
 def _call_backend(site: Site, project: Project, version: str, requirements: list[str], lacks: str) -> None:

@@ -13,6 +13,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 from .python_reuse import shared
 from .python_site import ProbeError, Site, platform_id
@@ -25,6 +26,12 @@ class Pip:
         self._site = site
         self.folder = _cached_copy(site.cache / "python")
         """Holds the package `pip` and nothing else."""
+
+    def vendored(self, name: str) -> ModuleType:
+        """Import a library that pip bundles, as a probe has no other."""
+        if str(self.folder) not in sys.path:
+            sys.path.insert(0, str(self.folder))
+        return importlib.import_module(f"pip._vendor.{name}")
 
     def run(self, python: Path, arguments: list[str], failure: str) -> None:
         # pip's cache is safe to share between processes, and never holds a wheel built from a folder.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +37,7 @@ class Wanted(NamedTuple):
 class Project:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._pyproject = _read_toml(site.checkout / "pyproject.toml", site)
+        self._pyproject = read_toml(site.checkout / "pyproject.toml", site)
         self._table = self._pyproject.get("project", {})
         self._groups = _by_normal_name(self._pyproject.get("dependency-groups", {}))
         self._optional = _by_normal_name(self._table.get("optional-dependencies", {}))
@@ -136,15 +135,14 @@ class Project:
             yield line
 
 
-def _read_toml(path: Path, site: Site) -> dict[str, Any]:
+def read_toml(path: Path, site: Site) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
         toml = importlib.import_module("tomllib")
     except ImportError:
         # Before Python 3.11, pip's parser is the only one at hand.
-        sys.path.insert(0, str(Pip(site).folder))
-        toml = importlib.import_module("pip._vendor.tomli")
+        toml = Pip(site).vendored("tomli")
     try:
         return dict(toml.loads(path.read_text(encoding="utf-8")))
     except ValueError as error:

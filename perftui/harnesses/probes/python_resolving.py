@@ -9,29 +9,35 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .python_environment import create_venv
+from .python_locks import NO_LOCK, Lock, read_lock
 from .python_pip import Pip
+from .python_project import normal_name
 from .python_reuse import is_made, made_once, place, shared
-from .python_site import Site
+from .python_site import Site, say
 from .python_wheels import metadata_of
 
 _PATH = re.compile(r"file:|^\.|^(-[cefr]|--(editable|find-links))(?!.*://)|^(?!.*://).*(/|\.(whl|zip|gz)\b)")
 _PATH_VARIABLES = ("PIP_FIND_LINKS", "PIP_CONSTRAINT", "PIP_REQUIREMENT", "PIP_CONFIG_FILE")
 
 
-def resolve(site: Site, requirements: Iterable[str], what: str) -> Path:
+def resolve(site: Site, requirements: Iterable[str], what: str, locked: bool = False) -> Path:
     """The folder of the wheels. The project's takes part, so that nothing brings a released copy of it."""
     lines, own = list(dict.fromkeys(requirements)), site.project_wheel()
     needs = [need for line in lines for need in _needs(line, own)]
+    lock = read_lock(site, needs) if locked else NO_LOCK
+    if lock.name and needs:
+        say(f"using the versions in {lock.name}")
+        what += f" that {lock.name} names; to go without that file, set harness.locked = false"
     settings = sorted(
         pair for pair in os.environ.items() if not re.match("PERFTUI_(?!PLATFORM)|ASV_|PWD$", pair[0])
     )
-    folder = place(shared(site), [needs, settings, own and own.name.partition("-")[0]])
+    folder = place(shared(site), [needs, lock, settings, own and own.name.partition("-")[0]])
     if is_made(folder):
         return folder
     if not needs:
         return made_once(folder, lambda _: None)
-    private = made_once(place(site.home, lines), lambda target: _download(site, lines, target, what))
-    if _depends_on_checkout(needs) or (own and _is_required(own, private)):
+    private = made_once(place(site.home, lines), lambda target: _download(site, lines, lock, target, what))
+    if _depends_on_checkout([*needs, *lock.constraints]) or (own and _is_required(own, private)):
         return private
     return made_once(folder, lambda target: shutil.copytree(private, target, dirs_exist_ok=True))
 
@@ -47,13 +53,20 @@ def _needs(line: str, own: Path | None) -> list[str]:
     return [need for need in needs if not re.search(r"""(;|\band)\s*extra\s*==\s*["'][\w.-]+["']$""", need)]
 
 
-def _download(site: Site, lines: list[str], folder: Path, what: str) -> None:
+def _download(site: Site, lines: list[str], lock: Lock, folder: Path, what: str) -> None:
     # Empty, so that nothing that the instance has installed takes part.
     python = made_once(shared(site) / "empty", create_venv) / "bin" / "python"
     file = site.home / "requirements.txt"
     file.write_text("\n".join(lines), encoding="utf-8")
-    arguments = ["wheel", "--quiet", f"--wheel-dir={folder}", f"--requirement={file}"]
-    Pip(site).run(python, arguments, f"pip can't get {what}")
+    constraints = site.home / "constraints.txt"
+    constraints.write_text("\n".join(lock.constraints), encoding="utf-8")
+    command, failure = ["wheel", "--quiet", f"--wheel-dir={folder}"], f"pip can't get {what}"
+    Pip(site).run(python, [*command, f"--requirement={file}", f"--constraint={constraints}"], failure)
+    for line in lock.replacements:
+        for wheel in sorted(folder.iterdir()):
+            if normal_name(wheel.name.partition("-")[0]) == normal_name(line.partition(" ")[0]):
+                wheel.unlink()
+                Pip(site).run(python, [*command, "--no-deps", line], failure)
     if own := site.project_wheel():
         (folder / own.name).unlink(missing_ok=True)
 

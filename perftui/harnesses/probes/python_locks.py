@@ -1,0 +1,151 @@
+"""The versions of dependencies that a project's lock file names."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs, urlsplit
+
+from .python_pip import Pip
+from .python_project import normal_name, read_toml
+from .python_site import ProbeError, Site
+
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "requirements.txt")
+
+
+class Pin(NamedTuple):
+    name: str
+    version: str = ""
+    url: str = ""
+    """For pip, of a package that comes from no index."""
+    markers: tuple[str, ...] = ()
+    """The pin applies if one of them holds."""
+    pythons: str = ""
+
+    def __str__(self) -> str:
+        # Without a local part such as +cpu, which only the index that was locked against has.
+        return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version.partition('+')[0]}"
+
+
+class Lock(NamedTuple):
+    name: str
+    constraints: list[str]
+    replacements: list[str]
+    """Locked commits of packages that are required by a URL, which pip lets no constraint change."""
+
+
+NO_LOCK = Lock("", [], [])
+
+
+def read_lock(site: Site, requirements: list[str]) -> Lock:
+    """Return the pins of the project's lock file, less those that one of `requirements` contradicts."""
+    for file in _lock_files(site.checkout):
+        try:
+            pins = list(_pins(file, site))
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            cure = "Lock again, or set harness.locked = false"
+            raise ProbeError(f"{file.name} can't be read: {error!r}. {cure}") from error
+        others = [pin for pin in pins if pin.url != site.checkout.as_uri()]
+        is_for_project = file.parent == site.checkout or len(others) < len(pins)
+        if pins and is_for_project:
+            return _chosen(file.name, others, requirements, Pip(site))
+    return NO_LOCK
+
+
+def _lock_files(checkout: Path) -> Iterator[Path]:
+    """Yield those of the project's folder, and then those above it in the repository, as of a workspace."""
+    folders = [checkout, *checkout.parents]
+    top = next((number for number, folder in enumerate(folders) if (folder / ".git").exists()), 0)
+    files = (folder / name for folder in folders[: top + 1] for name in _LOCKS)
+    return filter(Path.is_file, files)
+
+
+def _chosen(name: str, pins: list[Pin], requirements: list[str], pip: Pip) -> Lock:
+    parser = pip.vendored("packaging.requirements")
+    required = []
+    for line in requirements:
+        try:
+            requirement = parser.Requirement(line)
+        except ValueError:
+            continue  # An option of pip's, or a path.
+        if _holds(requirement.marker or "", pip):
+            required.append(requirement)
+    # A lock lists the versions of one package in rising order, so the highest that applies stays.
+    applying = {normal_name(pin.name): pin for pin in pins if _applies(pin, pip)}
+    lock = Lock(name, [], [])
+    for package, pin in applying.items():
+        own = [each for each in required if normal_name(each.name) == package]
+        if any(each.url for each in own):
+            lock.replacements.extend([str(pin)] * pin.url.startswith("git+"))
+        elif pin.url or all(each.specifier.contains(pin.version, prereleases=True) for each in own):
+            lock.constraints.append(str(pin))
+    return lock
+
+
+def _applies(pin: Pin, pip: Pip) -> bool:
+    ranges = re.findall(r"([<>]=?)\s*(\d[\d.]*\d|\d)", pin.pythons) if "|" not in pin.pythons else []
+    pythons = " and ".join(f"python_full_version {sign} '{number}'" for sign, number in ranges)
+    return _holds(pythons, pip) and any(_holds(marker, pip) for marker in pin.markers or [""])
+
+
+def _holds(marker: object, pip: Pip) -> bool:
+    """Return whether a marker is true here. One about extras or groups is, as a pin installs nothing."""
+    if not marker or re.search(r"\b(extras?|dependency_groups)\b", str(marker)):
+        return True
+    return bool(pip.vendored("packaging.markers").Marker(str(marker)).evaluate())
+
+
+def _pins(file: Path, site: Site) -> Iterator[Pin]:
+    if file.name == "requirements.txt":
+        yield from _compiled_pins(file.read_text(encoding="utf-8-sig", errors="replace"))
+        return
+    if file.name == "Pipfile.lock":
+        groups = json.loads(file.read_bytes())
+        packages = [
+            {**entry, "name": name, "version": entry.get("version", "").lstrip("=")}
+            for group in sorted(groups.keys() - {"_meta"})
+            for name, entry in groups[group].items()
+        ]
+    else:
+        table = read_toml(file, site)
+        packages = table.get("package") or table.get("packages") or []
+    for package in packages:
+        url = _url(package, file.parent)
+        markers = package.get("resolution-markers") or package.get("markers") or package.get("marker") or []
+        markers = list(markers.values()) if isinstance(markers, dict) else markers
+        markers = [markers] if isinstance(markers, str) else markers
+        pythons = package.get("python-versions") or package.get("requires_python") or ""
+        if url or package.get("version"):
+            yield Pin(package["name"], package.get("version", ""), url, tuple(markers), pythons)
+
+
+def _compiled_pins(text: str) -> Iterator[Pin]:
+    """Yield the pins of a file that pip-compile or uv wrote. Any other may be long out of use."""
+    if re.search(r"(?m)^#.*autogenerated by (pip-compile|uv)", text):
+        for name, version, marker in re.findall(
+            r"(?m)^([\w.-]+)(?:\[.*\])?==([^\s;]+)(?: *;([^\\#\n]*))?", text
+        ):
+            yield Pin(name, version, markers=(marker.strip(),))
+
+
+def _url(package: dict[str, Any], folder: Path) -> str:
+    """Return where a package comes from, unless that is an index. Each tool spells this its own way."""
+    nested = (package.get(key, {}) for key in ("source", "vcs", "directory", "archive"))
+    source = {**package, **next(filter(None, nested), {})}
+    kind, url = source.get("type"), source.get("url") or source.get("file") or ""
+    if repository := url if kind == "git" else source.get("git"):
+        parts = urlsplit(re.sub(r"^(\w+@[^:/]+):", r"ssh://\1/", repository.removeprefix("git+")))
+        commits = (source.get(key) for key in ("resolved_reference", "commit-id", "revision", "ref"))
+        inner = source.get("subdirectory") or parse_qs(parts.query).get("subdirectory", [""])[0]
+        place = (
+            f"git+{parts.scheme}://{parts.netloc}{parts.path}@{next(filter(None, commits), parts.fragment)}"
+        )
+        return place + (f"#subdirectory={inner}" if inner else "")
+    paths = [source.get(key) for key in ("path", "editable", "directory", "virtual")]
+    paths += [url] * (kind in ("directory", "file"))
+    if path := next((each for each in paths if isinstance(each, str)), ""):
+        return (folder / path).resolve().as_uri()
+    return url if kind != "legacy" and "${" not in url else ""
