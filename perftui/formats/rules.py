@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from perftui.formats.upgrading import named_metrics
 from perftui.model.results import Better, Series
 
 
@@ -26,7 +27,7 @@ def ruled_direction(rules: Sequence[Rule], benchmark: str, metric: str) -> Bette
     """Return the direction that the last matching rule gives, if any matches."""
     for rule in reversed(rules):
         if re.search(rule.benchmark or "", benchmark) and (
-            rule.metric is None or re.fullmatch(rule.metric, metric)
+            rule.metric is None or named_metrics(rule.metric, [metric])
         ):
             return Better(rule.better)
     return None

@@ -246,6 +246,10 @@ class Harness(ABC, Generic[Settings]):
         settings = self.settings
         return settings.share_process or is_chosen(benchmark, settings.include, settings.exclude)
 
+    def chosen_series(self, found: list[Series]) -> list[Series]:
+        """Return those of a round's series that count, where the choice could not be made before it ran."""
+        return found
+
     def _selects_stand_in(self, name: str, prefix: str) -> bool:
         """Like `selects`, for what is listed in place of the unknown benchmarks that begin with `prefix`."""
         return may_be_chosen(name, prefix, self.settings.include, self.settings.exclude)

@@ -24,6 +24,7 @@ from perftui.harnesses.base import (
 )
 from perftui.harnesses.pipelines import checked_shell
 from perftui.harnesses.words import paths_named_in
+from perftui.model.errors import ResultError
 from perftui.model.results import Series, TaskResult
 
 _QUOTING_OR_NAME = re.compile(r"""\{benchmark\}|\\.|\$\(|(?<!\S)#|["'()\n]""")
@@ -87,8 +88,17 @@ class CommandHarness(Harness[CommandSettings]):
         return found
 
     def selects(self, benchmark: str) -> bool:
-        """Without a list there is nothing to choose from, whatever its results are called."""
+        """Without a list, the choice is among the results."""
         return self.settings.list_command is None or super().selects(benchmark)
+
+    def chosen_series(self, found: list[Series]) -> list[Series]:
+        if self.settings.list_command is not None:
+            return found
+        selects = super().selects
+        if not (chosen := [each for each in found if selects(each.benchmark)]):
+            names = ", ".join(list(dict.fromkeys(each.benchmark for each in found))[:10])
+            raise ResultError(f"--benchmark, harness.include and exclude leave out all its results: {names}")
+        return chosen
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
         paths = (path.replace("{benchmark}", benchmark) for path in paths_named_in(self.settings.run))

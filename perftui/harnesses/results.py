@@ -22,6 +22,7 @@ def series_of(
     found = _parse(result, harness)
     if run_format == 1:
         return list(map(as_in_old_run, found))
+    found = harness.chosen_series(found) if found and ATTEMPTS not in result.files else found
     if failed := next((each for each in found if each.has_failed_runs), None):
         raise ResultError(f"some runs of {failed.benchmark} failed; the exit codes are in its output")
     return [with_rules(each, rules) for each in found]

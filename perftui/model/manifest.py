@@ -119,11 +119,6 @@ class Manifest(Struct, frozen=True):
     """Whether `collect` is to tell a hook or webhook of its confirmed regressions."""
 
     @property
-    def needs_evidence(self) -> bool:
-        """Whether the run measures until regressions of the size `detect` are ruled out."""
-        return self.is_gate and not self.is_smoke
-
-    @property
     def fallback_versions(self) -> tuple[int, ...]:
         """The numbers of the base and the head with the `fallback` benchmarks. They follow `versions`."""
         return (2, 3) if self.fallback else ()

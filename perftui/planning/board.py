@@ -34,7 +34,7 @@ class Cell:
     paired: int = 0
     """Those of `worked` that belong to pairs."""
     failed_blocks: frozenset[int] = frozenset()
-    """The blocks whose round failed, and was not run again."""
+    """The blocks whose round failed, less those that were run again and were no fault of the version."""
     failures: int = 0
     failed_on: frozenset[str] = frozenset()
     timeouts: int = 0
@@ -63,7 +63,8 @@ class Board:
         self.cells: dict[tuple[int, int], Cell] = {}
         self.failing_cells: set[tuple[int, int]] = set()
         """Those that have only ever failed."""
-        self.docket = Docket(manifest.metrics)
+        self.cells_with_failures: set[tuple[int, int]] = set()
+        self.docket = Docket(manifest.metrics, manifest.fallback_versions)
         self.has_scouted = self.is_paused = False
         self.build_news = 0
         """Grows whenever work may have been held up by a failed build, or set free."""
@@ -82,9 +83,19 @@ class Board:
         return self.open + self.measured + self.failed
 
     @property
+    def is_smoke(self) -> bool:
+        """Whether the run is a smoke test, and has got no more rounds since."""
+        return self.manifest.is_smoke and self.rounds == self.manifest.rounds
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether the run is a gate that must rule out a regression."""
+        return self.manifest.is_gate and not self.is_smoke
+
+    @property
     def awaits_verdict(self) -> bool:
         """Whether there are suspects to try, rounds that may hold some, or generations to come."""
-        follows_up = bool(self.manifest.confirm_rounds) or self.manifest.needs_evidence
+        follows_up = bool(self.manifest.confirm_rounds) or self.needs_evidence
         return (follows_up and not self.docket.is_settled) or self.hunt.goes_on
 
     def is_left_out(self, version: int, benchmark: int) -> bool:
@@ -173,8 +184,9 @@ class Board:
             case ev.AgentMet():
                 self._meet(event)
             case ev.InstanceChanged(state=state):
+                lane = self.lanes[event.instance]
+                lane.is_in_error = state is InstanceState.ERROR
                 if event.released or state in (InstanceState.SLEEPING, InstanceState.ERROR):
-                    lane = self.lanes[event.instance]
                     lane.is_up = lane.is_draining = False
                     lane.uncollected.clear()
             case ev.Paused() | ev.RunEnded():
@@ -266,7 +278,10 @@ class Board:
                 del lane.failed_jobs[job.block.id]
             if cell := self.cells.get((version, job.block.benchmark)):
                 cell.timeouts = 0
-                cell.failed_blocks -= {job.block.id}
+                # Otherwise enough retries would hide that a version crashes now and then.
+                is_instances_fault = lane.is_in_error and any(e.block == job.block.id for e in lane.streak)
+                if is_instances_fault or not cell.has_worked:
+                    cell.failed_blocks -= {job.block.id}
 
     def _close(self, job: Job, version: int) -> None:
         lane = self.lanes[job.instance]
@@ -320,6 +335,7 @@ class Board:
             cell.failure = event
             cell.failures += 1
             cell.failed_blocks |= {job.block.id}
+            self.cells_with_failures.add((event.version, event.benchmark))
             cell.failed_on |= {event.instance}
             if not cell.has_worked:
                 self.failing_cells.add((event.version, event.benchmark))

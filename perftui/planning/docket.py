@@ -73,8 +73,8 @@ def has_changed(trial: Trial, ruling: Ruling | None) -> bool:
 
 
 class Docket:
-    def __init__(self, metrics: Sequence[str] = ()) -> None:
-        self._metrics = metrics
+    def __init__(self, metrics: Sequence[str] = (), fallback_versions: Sequence[int] = ()) -> None:
+        self._metrics, self._fallback_versions = metrics, fallback_versions
         self.samples: dict[SeriesKey, Samples] = {}
         """Of all rounds but the trials' pairs."""
         self.extra_rounds: Counter[int] = Counter()
@@ -177,12 +177,19 @@ class Docket:
         if record := self._records.get(event.block):
             record.after = record.after if record.scores else before
             record.scores[event.version] = event.scores
+            # The base's benchmarks run only in pairs, and may have series that the head's lack.
+            for score in event.scores if event.version in self._fallback_versions else ():
+                self._samples_of(score, event.benchmark)
         elif event.phase is not Phase.CONFIRM or (block and block.purpose is Purpose.EXTRA):
             self.news += 1
             self.is_concluded = False
             instance = self._instances.setdefault(event.instance, len(self._instances))
             for score in event.scores:
-                if (samples := self.samples.get(key := score.key)) is None:
-                    samples = self.samples[key] = Samples(event.benchmark)
-                    self.guessed.update([key] * score.is_direction_guessed)
+                samples = self._samples_of(score, event.benchmark)
                 samples.add(event.version, event.block, event.round, instance, score.value)
+
+    def _samples_of(self, score: Score, benchmark: int) -> Samples:
+        if (samples := self.samples.get(key := score.key)) is None:
+            samples = self.samples[key] = Samples(benchmark)
+            self.guessed.update([key] * score.is_direction_guessed)
+        return samples

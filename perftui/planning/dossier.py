@@ -77,6 +77,7 @@ class Dossier:
     edited: frozenset[int]
     gate_inputs: Sequence[GateInput]
     checks: Mapping[SeriesKey, GateCheck]
+    is_smoke: bool
     has_time_limit: bool
     config_error: str
 
@@ -127,8 +128,9 @@ def take_dossier(board: Board, versions: Sequence[Version], has_time_limit: bool
         selection=board.selection,
         guessed=frozenset(docket.guessed),
         edited=docket.edited,
-        gate_inputs=gate_inputs(board) if board.manifest.needs_evidence else (),
+        gate_inputs=gate_inputs(board) if board.needs_evidence else (),
         checks=dict(docket.checks),
+        is_smoke=board.is_smoke,
         has_time_limit=has_time_limit,
         config_error=unmatched_metrics_error(board),
     )

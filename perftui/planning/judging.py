@@ -65,7 +65,7 @@ def _is_decisive(case: CaseFile, dossier: Dossier) -> bool:
     """Return whether a trial can fail a gate."""
     manifest, trial, suspect = dossier.manifest, case.trial, case.trial.suspect
     return (
-        manifest.needs_evidence
+        manifest.is_gate
         and not (trial.parent or suspect.ground is Ground.TIMEOUT)
         and manifest.confirm_rounds >= pairs_needed(trial.alpha)
         and may_be_regression(suspect.series, suspect.seen, dossier.guessed)

@@ -48,6 +48,7 @@ class Lane:
     """When its current task began, as near as the journal tells."""
     is_up: bool = False
     """Its agent has answered, and was neither lost nor sent away."""
+    is_in_error: bool = False
     is_draining: bool = False
     workspace: str = ""
     boot: str = ""

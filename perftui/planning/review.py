@@ -65,7 +65,7 @@ class Reviewer:
         return [ev.GateChecked(tuple(checks))] if checks else []
 
     def screen(self, dossier: Dossier) -> ev.Screened:
-        if dossier.manifest.is_smoke:
+        if dossier.is_smoke:
             return ev.Screened(())
         suspects = self._suspects(dossier, for_trial=False)
         return ev.Screened(tuple(self._with_source(each, dossier, dossier.versions) for each in suspects))

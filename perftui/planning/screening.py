@@ -29,12 +29,14 @@ class Screener:
         self._answers: dict[SeriesKey, dict[object, Any]] = {}
 
     def profiles(self, dossier: Dossier) -> dict[SeriesKey, Profile]:
-        for key, (samples, count) in dossier.samples.items():
+        # A series that only the base's benchmark reports has pairs, and no planned rounds.
+        planned = {key: each for key, each in dossier.samples.items() if each[1]}
+        for key, (samples, count) in planned.items():
             stamp = (count, len(dossier.timeline))
             if key not in self._profiles or self._profiles[key][0] != stamp:
                 self._profiles[key] = stamp, make_profile(samples.rows(count), dossier.timeline)
                 self._answers[key] = {}
-        return {key: self._profiles[key][1] for key in dossier.samples}
+        return {key: self._profiles[key][1] for key in planned}
 
     def too_noisy(self, dossier: Dossier) -> list[int]:
         """The benchmarks whose rounds leave a large change unknown, and which may have more."""

@@ -1,9 +1,11 @@
 """Whether a change is large enough to report, and whether it is for the worse."""
 
+import math
 from collections.abc import Container
 
 from perftui.formats.units import floor_of
-from perftui.model.findings import Comparison
+from perftui.model.findings import Comparison, GateCheck
+from perftui.model.manifest import Manifest
 from perftui.model.results import Better, SeriesKey
 
 
@@ -28,3 +30,13 @@ def is_worse(series: SeriesKey, comparison: Comparison) -> bool:
 def may_be_regression(series: SeriesKey, comparison: Comparison, guessed: Container[SeriesKey]) -> bool:
     """Return whether a change is for the worse, or its series is one whose direction is a guess."""
     return series in guessed or is_worse(series, comparison)
+
+
+def is_within_threshold(check: GateCheck, manifest: Manifest) -> bool:
+    """Return whether a regression is surely too large to pass a gate, and too small to fail it."""
+    found = check.found
+    if found is None or found.estimate.low is None or found.estimate.high is None:
+        return False
+    least, most = sorted((abs(found.estimate.low), abs(found.estimate.high)))
+    is_between = math.log1p(manifest.detect) < least and most < math.log1p(manifest.threshold)
+    return is_between and found.estimate.excludes_zero and is_worse(check.series, found)

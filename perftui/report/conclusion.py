@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from perftui.analysis.profile import UNSTABLE
+from perftui.config.schema import Rule
+from perftui.formats.rules import ruled_direction
 from perftui.model.manifest import Mode
 from perftui.model.text import count, one_line
+from perftui.planning.significance import is_within_threshold
 from perftui.report.gaps import missing_at_newest
 from perftui.report.outcome import is_unaffected, uncovered_ends
 from perftui.report.verdict import Benchmark, Verdict
@@ -23,13 +26,18 @@ def conclusion(verdict: Verdict) -> str:
         return f"Nothing was measured yet. `perftui extend {state.manifest.id} --rounds 5` does that."
     if not verdict.benchmarks:
         return "Nothing was measured." if state.ending else "Nothing has been measured yet."
-    if state.manifest.is_smoke:
+    if state.board.is_smoke:
         return "A smoke test measures one round, so nothing was judged."
     compared = [each for each in verdict.benchmarks if len(each.profile.versions) > 1]
     if not compared:
         return "No benchmark was measured at two versions, so nothing was compared."
     is_final, missing = state.board.docket.is_settled or state.ending, missing_at_newest(state)
-    opening = f"No {'other ' if verdict.changes else ''}change was found{'' if is_final else ' so far'}"
+    checks = [each.check for each in compared if each.check]
+    opening = f"No {'other ' if verdict.changes else ''}change"
+    if any(is_within_threshold(each, state.manifest) for each in checks):
+        opening += f" of {percent(state.manifest.threshold)} or more"
+    opening += " was found" + " in typical rounds" * any(each.mean_regression for each in checks)
+    opening += "" if is_final else " so far"
     opening += f", but {missing}." if missing else "."
     if state.manifest.mode is Mode.COMPARE and state.manifest.is_gate:
         return f"{opening} {_ruled_out(compared)}".rstrip()
@@ -103,6 +111,11 @@ def notes(verdict: Verdict) -> list[str]:
         )
     if dismissed := len(verdict.findings) - len(verdict.changes):
         said.append(f"Fresh pairs dismissed {count(dismissed, 'suspect')}.")
+    for number, rule in enumerate(state.manifest.config.get("rules") or (), 1):
+        own = [Rule.model_validate(rule)]
+        keys = state.board.docket.samples if state.ending else ()
+        if keys and not any(ruled_direction(own, key.benchmark, key.metric) for key in keys):
+            said.append(f"Rule {number} of [[rules]] matches no series of this run.")
     for name in uncovered_ends(state) if verdict.benchmarks else ():
         said.append(f"{name} has no measurement, so the commits next to it are not covered.")
     return said

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from perftui.model.findings import GateCheck, Ground, Status
 from perftui.model.manifest import BenchmarkFiles
-from perftui.model.results import SeriesKey
+from perftui.model.results import GapReason, SeriesKey
 from perftui.model.text import count, one_line
-from perftui.planning.gate.ends import Uncompared, current_check, ends_of, fails_more
+from perftui.planning.gate.ends import Uncompared, current_check, ends_of, fails_more, works
+from perftui.planning.significance import is_within_threshold
+from perftui.report.fallback import is_artefact
 from perftui.report.gaps import gap_in
 from perftui.report.series_gaps import SeriesGap, series_gaps
 from perftui.run.findings import Finding
@@ -35,11 +37,16 @@ class GateEvidence:
         self.others = [check for check in self.checks if check.series not in confirmed]
         """The checks of the series without a confirmed regression."""
         self.undecided = [check for check in self.others if not check.rules_out(state.manifest.detect)]
-        # More pairs can't make up for failures, nor confirm anything in a run without trials.
+        # More pairs can't make up for failures or settings, nor confirm anything in a run without trials.
         can_confirm = state.manifest.confirm_rounds >= _FEWEST_TO_CONFIRM
         hopeless = (
             set() if can_confirm else {each.suspect.series for each in self._regressions(Status.SUSPECTED)}
         )
+        guessed = board.docket.guessed
+        changes = (each for each in findings if each.status is Status.CONFIRMED)
+        hopeless |= guessed & {each.suspect.series for each in changes}
+        self._within_threshold = [c.series for c in self.undecided if is_within_threshold(c, state.manifest)]
+        hopeless.update(self._within_threshold)
         self.short_of_pairs = [
             c for c in self.undecided if c.series not in hopeless and not fails_more(*c.failures)
         ]
@@ -65,8 +72,9 @@ class GateEvidence:
         for number in self._uncompared[Uncompared.FAILS_AT_NEWER]:
             earlier = (gap_in(state, version, number) for version in board.timeline[:-1])
             only = " only" * (None in earlier)
-            reason = (gap_in(state, board.timeline[-1], number) or ("failed",))[0]
-            yield f"{self._name(number)} fails{only} at {newest} ({reason})"
+            reason = (gap_in(state, board.timeline[-1], number) or (None,))[0]
+            verb = "times out" if reason is GapReason.TIMEOUT else "fails"
+            yield f"{self._name(number)} {verb}{only} at {newest}"
         skipped = list(map(self._name, self._uncompared[Uncompared.SKIPPED_AT_NEWER]))
         if state.manifest.benchmark_files is BenchmarkFiles.SAME:
             skipped += self._titles_of(self._gaps, has_vanished=True)
@@ -80,7 +88,9 @@ class GateEvidence:
         # With pinned benchmarks, the failure may only show that they don't fit the older code.
         if state.manifest.pinned and (unfit := self._unfit_pinned()):
             yield f"the pinned {self._names(unfit)} can't be measured at {state.history[0].short}"
-        if lacking := self._uncompared[Uncompared.NOT_MEASURED]:
+        unpaired = (number for number, ends in self._compared.items() if not works(board, ends[1], number))
+        renamed = (each for each in unpaired if board.catalogue.is_absent(board.timeline[-1], each))
+        if lacking := [*self._uncompared[Uncompared.NOT_MEASURED], *renamed]:
             yield f"{self._names(lacking)} could not be measured at both versions"
 
     def doubts(self) -> Iterator[str]:
@@ -110,8 +120,14 @@ class GateEvidence:
             if check.mean_regression is not None:
                 yield (
                     f"{self._titles[check.series]} is {percent(check.mean_regression)} worse on average, "
-                    "because of a few rounds"
+                    "because of a few rounds; the table shows its typical rounds"
                 )
+        if self._within_threshold:
+            threshold = percent(self._state.manifest.threshold)
+            yield (
+                f"{self._series(self._within_threshold)} got worse by more than --detect, but by less than "
+                f"measure.threshold; set the two to one size, such as {threshold}"
+            )
         if unsettled := [*(check.series for check in self.undecided), *self._unchecked()]:
             size = percent(self._state.manifest.detect)
             yield f"a regression of {size} is not ruled out in {self._series(unsettled)}"
@@ -120,17 +136,26 @@ class GateEvidence:
         """Yield sentences on what was not judged, or was judged with the base's benchmark."""
         board, state = self._state.board, self._state
         fallback = board.manifest.fallback_versions
-        if swapped := [number for number, ends in self._compared.items() if ends == fallback]:
+        fallen_back = [number for number, ends in self._compared.items() if ends == fallback]
+        if renamed := [each for each in fallen_back if board.catalogue.is_absent(1, each)]:
+            yield (
+                f"The head may have renamed {self._names(renamed)}, "
+                "so the base's own source was used on both versions."
+            )
+        if swapped := [each for each in fallen_back if each not in renamed]:
             yield (
                 f"The head's {self._names(swapped)} can't run on the base, "
                 "so the base's own source was used on both versions."
             )
+        # A module that can't be imported fails under its own name, and its benchmarks are not listed.
+        unlisted = tuple(map(self._name, self._uncompared[Uncompared.FAILS_AT_NEWER]))
         removed = [
             number
             for number in self._uncompared[Uncompared.REMOVED]
-            if not (fallback and board.catalogue.is_absent(fallback[0], number))
+            if not (is_artefact(board, number) or self._name(number).startswith(unlisted))
         ]
-        at_ends = [each for each in self._gaps if each.version in self._ends]
+        regressed = {each.suspect.series for each in self._regressions(Status.CONFIRMED)}
+        at_ends = [each for each in self._gaps if each.version in self._ends and each.series not in regressed]
         unjudged = {
             "new": [*map(self._name, self._uncompared[Uncompared.NEW]), *self._titles_of(at_ends, False)],
             "removed": list(map(self._name, removed)),

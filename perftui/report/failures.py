@@ -24,15 +24,10 @@ class FailureCount(NamedTuple):
 
 
 def failure_counts(state: RunState) -> Iterator[FailureCount]:
-    """Newest version first. A round that was run again no longer counts."""
+    """Newest version first. A retry clears only those of a cell that had never worked."""
     board = state.board
     places = {version: place for place, version in enumerate(board.timeline)}
-    cells = {
-        (v, job.block.benchmark)
-        for lane in board.lanes.values()
-        for job in lane.failed_jobs.values()
-        for v in job.failed
-    }
+    cells = board.cells_with_failures
     for version, benchmark in sorted(cells, key=lambda cell: (-places.get(cell[0], -1), cell)):
         cell = board.cells.get((version, benchmark))
         if cell and cell.failure and cell.failed_blocks and concerns_comparison(board, version, benchmark):

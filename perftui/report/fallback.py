@@ -13,19 +13,20 @@ def concerns_comparison(board: Board, version: int, benchmark: int | None) -> bo
     if not board.manifest.fallback:
         return True
     if benchmark is None:
-        return (
-            version == 1
-            or any(_is_stuck(board, each) for each in range(len(board.catalogue)))
-            or not board.catalogue
-        )
+        # If the head's benchmarks break its own build, the base's failure with them says nothing more.
+        is_lost = not (board.catalogue or board.builds.is_broken(1))
+        return version == 1 or is_lost or any(_is_stuck(board, each) for each in range(len(board.catalogue)))
     ends = ends_of(board, benchmark)
     if version == 1:
-        # Only the head's benchmarks on the base list it, as when a module can't be imported there.
-        is_artefact = ends is Uncompared.REMOVED and board.catalogue.is_absent(
-            board.manifest.fallback_versions[0], benchmark
-        )
-        return not is_artefact
+        is_renamed = isinstance(ends, tuple) and board.catalogue.is_absent(1, benchmark)
+        return not (is_renamed or is_artefact(board, benchmark))
     return _is_stuck(board, benchmark) or (isinstance(ends, tuple) and version in ends)
+
+
+def is_artefact(board: Board, benchmark: int) -> bool:
+    """Return whether only the head's benchmarks on the base list it, like a module that is broken there."""
+    own = (1, *board.manifest.fallback_versions[:1])
+    return bool(board.manifest.fallback) and all(board.catalogue.is_absent(each, benchmark) for each in own)
 
 
 def with_source(board: Board, version: int, detail: str) -> str:

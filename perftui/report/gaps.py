@@ -91,7 +91,8 @@ def missing_at_newest(state: RunState) -> str:
 
     def lacks(version: int, benchmark: int) -> bool:
         gap = gap_in(state, version, benchmark)
-        return board.builds.is_broken(version) or (gap is not None and gap[0] in told)
+        has_gap = board.builds.is_broken(version) or (gap is not None and gap[0] in told)
+        return has_gap and concerns_comparison(board, version, benchmark)
 
     benchmarks = [each for each in range(len(board.catalogue)) if concerns_comparison(board, newest, each)]
     lacking = [each for each in benchmarks if lacks(newest, each)]

@@ -62,7 +62,7 @@ def gate(state: RunState) -> Gate:
     """Return the gate's outcome. It passes only if every judged series rules out a regression of `detect`."""
     findings = find_findings(state)
     evidence, shortfall = GateEvidence(state, findings), _shortfall(state)
-    if state.manifest.is_smoke:
+    if state.board.is_smoke:
         return _smoke(state, shortfall or next(evidence.failures(), ""))
     doubts = [*evidence.failures(), *evidence.doubts()]
     # A run that a limit has ended is undecided about its benchmarks, and that is what to name first.

@@ -14,6 +14,7 @@ from perftui.model.status import InstanceState, RunStatus
 from perftui.model.text import clock, count, one_line, printable
 from perftui.report.batches import batch_lines
 from perftui.report.explanations import explanations_text
+from perftui.report.fallback import is_artefact
 from perftui.report.gap_lines import gap_lines
 from perftui.report.gate_lines import gate_lines
 from perftui.report.hunt import weigh_hunt
@@ -80,7 +81,8 @@ def headline(state: RunState) -> Text:
     line = Text.assemble((f"Run {manifest.id} {state.standing}", style), f" after {took}")
     if ending and ending.reason:
         line.append(f": {one_line(ending.reason)}")
-    benchmarks = len(board.catalogue) - len(board.selection.batches)
+    artefacts = sum(is_artefact(board, each) for each in range(len(board.catalogue)))
+    benchmarks = len(board.catalogue) - len(board.selection.batches) - artefacts
     size = f"{count(len(board.timeline), 'version')} × {count(benchmarks, 'benchmark')}"
     line.append(f"\n{one_line(manifest.project)} {one_line(state.range)}: ")
     if board.hunt.is_on:

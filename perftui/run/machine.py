@@ -286,6 +286,7 @@ class Machine:
             return ev.RunEnded(RunStatus.FINISHED)
         elif not board.builds.succeeded:
             reason = "nothing was measured, as no version builds"
+            reason += " with the head's benchmarks" * bool(board.manifest.fallback)
         elif not board.catalogue:
             has_filter = any(map(board.manifest.config.get("harness", {}).get, ("include", "exclude")))
             culprit = "--benchmark, harness.include and exclude" if has_filter else "the [harness] settings"

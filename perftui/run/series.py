@@ -75,7 +75,9 @@ def restated(finding: Finding, data: SeriesData, profile: "Profile") -> Finding:
     if span is None or not set(span) <= set(profile.versions):
         return finding
     before, after = (profile.value(profile.versions.index(each)) for each in span)
-    if span == data.anchor or before * after <= 0:
+    if before * after <= 0:  # Such a change has no ratio for the series to agree with.
+        return finding._replace(comparison=Comparison(finding.comparison.estimate, before, after))
+    if span == data.anchor:
         return finding
     return finding._replace(comparison=centred(finding.comparison.estimate, before, after))
 
@@ -89,7 +91,8 @@ def by_series(findings: Sequence[Finding]) -> defaultdict[SeriesKey, list[Findin
 
 def needs_fit(data: SeriesData) -> bool:
     """Return whether `restated` can change any finding of the series."""
-    return any(span != data.anchor for span in data.spans.values())
+    lacks_ratio = any((each.before or 0) * (each.after or 0) <= 0 for each in data.stated.values())
+    return lacks_ratio or any(span != data.anchor for span in data.spans.values())
 
 
 def stated_findings(state: RunState) -> list[Finding]:
@@ -110,7 +113,8 @@ def _samples_of(state: RunState, key: SeriesKey) -> Samples:
     if state.manifest.mode is not Mode.COMPARE or len(board.timeline) != 2:
         return planned
     check = current_check(board, key)
-    ends = (check.older, check.newer) if check else board.timeline
+    ends: tuple[int, ...] = (check.older, check.newer) if check else board.timeline
+    ends = ends if len(planned) else state.manifest.fallback_versions
     # After a fallback, the planned rounds are of another benchmark.
     samples = planned.copy() if ends == board.timeline else Samples(planned.benchmark)
     for record in board.docket.hearing(planned.benchmark, *ends).pairs:

@@ -19,10 +19,14 @@ def titles(state: RunState) -> dict[SeriesKey, str]:
     """A benchmark's name, with the metric if it has several."""
     keys = state.board.docket.judged_series()
     metrics = Counter(key.benchmark for key in keys)
-    return {
-        key: one_line(f"{key.benchmark} ({key.metric})" if metrics[key.benchmark] > 1 else key.benchmark)
-        for key in keys
-    }
+    alike = Counter((key.benchmark, key.metric) for key in keys)
+
+    def title(key: SeriesKey) -> str:
+        if alike[key.benchmark, key.metric] > 1:
+            return f"{key.benchmark} ({key.metric} in {key.unit}, {key.better} is better)"
+        return f"{key.benchmark} ({key.metric})" if metrics[key.benchmark] > 1 else key.benchmark
+
+    return {key: one_line(title(key)) for key in keys}
 
 
 def sentence(finding: Finding, title: str) -> str:

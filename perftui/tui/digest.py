@@ -122,7 +122,7 @@ class Digest:
     def _tell_changes(self) -> list[Line]:
         if changes := self.changes():
             return list(map(from_text, finding_lines(map(self.stated, changes[:_MOST_TOLD]), self.state)))
-        if self.state.manifest.is_smoke:
+        if self.state.board.is_smoke:
             return [[("A smoke test judges nothing.", "dim")]]
         but = f", but {self.missing()}" if self.missing() else ""
         if not self.state.board.docket.is_concluded:

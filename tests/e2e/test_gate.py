@@ -49,6 +49,8 @@ def test_a_smoke_test_judges_nothing(project, perftui):
     assert "**Smoke test: the benchmarks built and ran. Nothing was judged.**" in markdown
     assert "Passed" not in markdown
     assert (perftui.report()["changes"], perftui.report()["measured"]) == ([], 2)
+    extended = perftui("extend", perftui.status()["id"], "--rounds", "6", expect=3).stdout
+    assert ("9× slower" in extended, "Nothing was judged" in extended) == (True, False)
     (project.path / "results").write_text("exit 1")
     assert "Smoke test failed: main fails" in perftui("compare", "HEAD", "--smoke", expect=3).stdout
 
@@ -133,6 +135,42 @@ def test_a_change_on_a_guessed_direction_passes_only_once_a_rule_says_so(project
     for better, code in (("higher", 1), ("lower", 0)):
         project.config.write_text(f'{config}\n[[rules]]\nmetric = "zorps"\nbetter = "{better}"\n')
         perftui("compare", *project.commits, expect=code)
+
+
+def test_a_rule_may_spell_a_prefix_and_one_that_matches_nothing_is_named(project, perftui):
+    before, after = ([result(value, "MB/s", metric="MB/s")] for value in (400, 800))
+    project.configure(harness=PRINTS, measure={"confirm": True})
+    with project.config.open("a") as config:
+        config.write(
+            '[[rules]]\nmetric = "MB/s"\nbetter = "lower"\n[[rules]]\nmetric = "x"\nbetter = "lower"\n'
+        )
+    versions = [project.commit(printing(*each)) for each in (before, after)]
+
+    markdown = perftui("compare", *versions, expect=1).stdout
+
+    assert ("Rule 1 of" in markdown, "Rule 2 of" in markdown) == (False, True)
+
+
+def test_without_a_list_the_choice_is_among_the_results(project, perftui):
+    before, after = ([result(1, name="a"), result(value, name="b")] for value in (1, 2))
+
+    compare(project, perftui, before, after, "--benchmark", "a", expect=0)
+
+    assert {row["benchmark"] for row in perftui.rows()} == {"a"}
+    assert (
+        "leave out all its results: a, b" in perftui("compare", "HEAD", "--benchmark", "z", expect=3).stdout
+    )
+
+
+def test_a_change_from_zero_has_one_estimate(project, perftui):
+    project.configure(harness=PRINTS, measure={"confirm": True})
+    base = project.commit(printing(result(0, "allocs/op")))
+    project.commit({"results": """echo '{"unit": "allocs/op", "values": [3.0'$((PERFTUI_ROUND % 7))']}'"""})
+
+    perftui("compare", base, "HEAD", expect=1)
+
+    [change], [benchmark] = (perftui.report()[key] for key in ("changes", "benchmarks"))
+    assert [change["before"], change["after"]] == benchmark["values"]
 
 
 def test_a_pattern_that_matches_no_metric_is_an_error(project, perftui):

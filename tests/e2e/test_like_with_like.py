@@ -82,6 +82,26 @@ def test_the_bases_benchmark_serves_where_the_heads_needs_a_new_api(shop, perftu
     assert phases == {("plan", 0.02 * factor), ("fallback", 0.01), ("fallback", 0.01 * factor)}
 
 
+@pytest.mark.parametrize(("factor", "code"), [(1, 0), (2, 1)])
+def test_a_renamed_benchmark_that_needs_a_new_api_is_compared_under_its_old_name(shop, perftui, factor, code):
+    renamed = benchmarks(old=None, other="echo 1", fresh="extra > /dev/null; cost 10")
+    shop.commit({"program": PROGRAM % factor + NEW_API, **renamed})
+
+    markdown = perftui("compare", "HEAD~", "HEAD", "--strict", expect=code).stdout
+
+    assert milliseconds(perftui) == {"old": [10, 10 * factor], "other": [1, 1], "fresh": [None, 10 * factor]}
+    assert "The head may have renamed old, so the base's own source was used" in markdown
+    assert "removed" not in markdown
+    assert perftui.gaps() == {(shop.commits[0], "fresh", "absent")}
+
+
+def test_no_pass_if_a_benchmark_and_its_api_are_both_renamed(shop, perftui):
+    renamed = benchmarks(old=None, other="echo 1", fresh="price 10")
+    shop.commit({"program": PROGRAM.replace("cost", "price") % 2, **renamed})
+
+    assert "source of old runs on both versions" in perftui("compare", "HEAD~", "HEAD", expect=3).stdout
+
+
 def test_no_pass_if_neither_benchmark_runs_on_both(shop, perftui):
     shop.commit(
         {"program": PROGRAM.replace("cost", "price") % 1, **benchmarks(old="price 10", other="echo 1")}

@@ -23,6 +23,7 @@ from tests.support.processes import processes_under
 from tests.support.project import HARNESS, Gate
 from tests.support.waiting import wait_for
 
+FENCE = 'code class="language-text">'
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
 
 
@@ -188,7 +189,10 @@ def test_hostile_text_stays_text_in_every_output(project, perftui, tmp_path):
     assert '"# 1m[/red][link=x]<img src=x>`|\\|*a*" by ' in shown["report"]
 
     page = MarkdownIt("commonmark").enable("table").render(shown["report --format markdown"])
-    assert re.findall(r"<(?!/|(?:h[23]|p|ul|li|code|strong|table|thead|tbody|t[rhd])>)\w*", page) == []
+    assert (
+        re.findall(rf"<(?!/|(?:h[23]|p|ul|li|code|strong|table|thead|tbody|t[rhd]|pre)>|{FENCE})\w*", page)
+        == []
+    )
     assert re.findall(r"<td><code>(.*)</code></td>", page)[0].endswith("`|\\|*a*")
 
     for export in (shown["export --format csv"], shown["export --format hopper"]):

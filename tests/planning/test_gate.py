@@ -10,6 +10,7 @@ from perftui.model import events as ev
 from perftui.model.manifest import Mode
 from perftui.model.results import Better
 from perftui.model.work import Outcome, TaskKind
+from perftui.report.failures import failure_counts
 from perftui.report.outcome import exit_code, gate
 from perftui.run.state import RunState
 from tests.support.inquiries import failing, project, run_until_trials, start
@@ -126,9 +127,34 @@ def test_the_head_may_not_fail_more_than_the_base(base_fails, head_fails, code):
     assert ("a gave no value in" in found.headline) == (code == 3)
 
 
+@pytest.mark.parametrize(("failing_calls", "code"), [(range(0, 8, 2), 3), (range(5), 0)])
+def test_a_retry_clears_failures_only_where_nothing_had_worked(failing_calls, code):
+    calls = count()
+
+    def fails(_, kind, commit, __):
+        has_failed = kind is TaskKind.MEASURE and commit == 1 and next(calls) in failing_calls
+        return Outcome.FAILED if has_failed else Outcome.OK
+
+    run = start(World(("a",), outcome=fails), detect_rounds=20, **GATE | {"instances": 1})
+    assert outcome(run).exit_code == 3
+
+    assert run.submit(commands.Retry()).accepted
+
+    assert outcome(run).exit_code == code
+    assert sum(each.failed for each in failure_counts(run.state)) == (4 if code else 0)
+
+
+def test_a_regression_between_detect_and_threshold_is_named_and_not_measured_on():
+    found = outcome(run := start(project({1: 1.2}), threshold=0.3, **GATE))
+
+    assert "a got worse by more than --detect, but by less than measure.threshold" in found.headline
+    assert (found.exit_code, found.seconds_needed) == (3, None)
+    assert rounds_by_benchmark(run)["a"] < 40
+
+
 @pytest.mark.parametrize(
     ("commits", "code", "words"),
-    [({0}, 0, "Not judged, as failing at 0000000: b."), ({0, 1}, 3, "b fails at 0000001 (failed)")],
+    [({0}, 0, "Not judged, as failing at 0000000: b."), ({0, 1}, 3, "b fails at 0000001")],
 )
 def test_a_benchmark_that_always_fails_is_named(commits, code, words):
     def fails(instance, kind, commit, name):

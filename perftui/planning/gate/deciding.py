@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from perftui.analysis.bounds import FEWEST_PAIRS
 from perftui.model.findings import GateCheck, Ground, Status, Suspect
-from perftui.model.manifest import Mode
+from perftui.model.manifest import Manifest, Mode
 from perftui.model.results import SeriesKey
 from perftui.planning.dossier import CaseFile, Dossier
 from perftui.planning.gate.checking import Checked, check_series
 from perftui.planning.gate.ends import fails_more
 from perftui.planning.gate.inputs import GateInput
 from perftui.planning.pairing import PAIRS_IN_A_ROW, PairRequest
-from perftui.planning.significance import is_large_enough, may_be_regression
+from perftui.planning.significance import is_large_enough, is_within_threshold, may_be_regression
 
 _MOST_PAIRS = 10_000
 """For one benchmark, when a time limit replaces the budget."""
@@ -64,7 +64,7 @@ class GateChecker:
                 if can_try and (suspect := _new_suspect(check, cases[check.series], dossier)):
                     step.suspects.append(suspect)
                 else:
-                    wanted = max(wanted, _pairs_wanted(check, dossier.manifest.detect))
+                    wanted = max(wanted, _pairs_wanted(check, dossier.manifest))
             # A benchmark that falls back to the base's source has no check before its first pairs.
             if not (any(given.unpaired) or any(each.scores for each in given.records)):
                 wanted = FEWEST_PAIRS
@@ -79,7 +79,7 @@ class GateChecker:
             keys[samples.benchmark].append(key)
         found = []
         for given in dossier.gate_inputs:
-            if keys[given.benchmark] and not given.is_busy:
+            if not given.is_busy:
                 checked = (self._check(key, given, dossier) for key in keys[given.benchmark])
                 shared = [each for each in checked if all(f.failed < f.rounds for f in each.check.failures)]
                 found.append((given, shared))
@@ -124,11 +124,11 @@ def _new_suspect(check: GateCheck, cases: Sequence[CaseFile], dossier: Dossier) 
     return suspect if is_open and check.pairs >= 3 * sum(each.pairs + 2 for each in earlier if each) else None
 
 
-def _pairs_wanted(check: GateCheck, detect: float) -> int:
+def _pairs_wanted(check: GateCheck, manifest: Manifest) -> int:
     older, newer = check.failures
     if fails_more(older, newer):
         return PAIRS_IN_A_ROW if newer.failed - older.failed < _FAILURES_TO_STOP else 0
-    if check.rules_out(detect):
+    if check.rules_out(manifest.detect) or is_within_threshold(check, manifest):
         return 0
     # A share of those so far, so that a long gate takes few reviews.
     most = max(PAIRS_IN_A_ROW, check.pairs // 4)

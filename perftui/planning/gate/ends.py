@@ -33,7 +33,9 @@ def ends_of(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:
     files, is_edited = board.manifest.benchmark_files, benchmark in board.docket.edited
     if catalogue.is_absent(board.timeline[-1], benchmark):
         is_kept = files is not BenchmarkFiles.UNKNOWN and not is_edited and works(board, 0, benchmark)
-        return Uncompared.SKIPPED_AT_NEWER if is_kept else Uncompared.REMOVED
+        if is_kept:
+            return Uncompared.SKIPPED_AT_NEWER
+        return _fallback_ends(board, benchmark) if _may_be_renamed(board, benchmark) else Uncompared.REMOVED
     selected = [version for version in board.timeline if not selection.skips(version, benchmark)]
     if len(selected) < min(2, len(board.timeline)) and selected != [board.timeline[-1]]:
         return Uncompared.UNAFFECTED
@@ -76,6 +78,15 @@ def fails(board: Board, version: int, benchmark: int) -> bool:
 def fails_more(older: Failures, newer: Failures) -> bool:
     """Return whether the newer version loses so many more rounds that those it completes prove nothing."""
     return newer.failed - older.failed > _TOLERATED_FAILURES * newer.rounds
+
+
+def _may_be_renamed(board: Board, benchmark: int) -> bool:
+    """Return whether the base has a benchmark that the head lacks, and the head one that can't run there."""
+    if not board.manifest.fallback:
+        return False
+    catalogue, base = board.catalogue, board.manifest.fallback_versions[0]
+    added = (each for each in catalogue.absent_in(base) if works(board, 1, each))
+    return not catalogue.is_absent(base, benchmark) and any(not works(board, 0, each) for each in added)
 
 
 def _fallback_ends(board: Board, benchmark: int) -> tuple[int, int] | Uncompared:

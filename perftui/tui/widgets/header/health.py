@@ -28,7 +28,7 @@ def foremost_finding(watch: Watch, room: int) -> Line:
     if not (changes := watch.digest.changes()):
         words = "no change found" + " so far" * (not watch.state.board.docket.is_concluded)
         words = "the newest version lacks results" if watch.digest.missing() else words
-        words = "nothing is judged" if watch.state.manifest.is_smoke else words
+        words = "nothing is judged" if watch.state.board.is_smoke else words
         words = watch.digest.slowest() if watch.state.board.hunt.is_on else words
         return [(words, "dim")] if watch.state.board.measured and len(words) <= room else []
     first, (glyph, style) = changes[0], finding_look(changes[0])
