@@ -12,7 +12,7 @@ from tests.support.cli import assert_each_round_once
 from tests.support.project import BENCH
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-each_format = pytest.mark.parametrize("stored", ["format-1"], indirect=True)
+each_format = pytest.mark.parametrize("stored", ["format-1", "format-2"], indirect=True)
 
 
 def make_history(project):
@@ -55,6 +55,15 @@ def test_a_finished_run_opens_whole(stored, perftui):
     assert holds(report["changes"], expected["changes"])
     assert holds(report["gaps"], expected["gaps"])
     assert perftui.status(url)["state"] == "finished"
+
+
+@pytest.mark.parametrize("stored", ["format-2"], indirect=True)
+def test_a_gate_keeps_its_outcome(stored, perftui):
+    report = perftui.report(stored["gate"])
+
+    assert (report["gate"]["outcome"], report["gate"]["detect"]) == ("failed", 0.1)
+    assert report["gate"]["ruled_out"] < 0.01
+    assert [(each["benchmark"], round(each["ratio"])) for each in report["changes"]] == [("a", 2)]
 
 
 @each_format
