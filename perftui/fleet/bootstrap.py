@@ -88,7 +88,8 @@ async def _send(pipes: Pipes, *parts: bytes) -> None:
         for part in parts:
             for start in range(0, len(part), 2**20):
                 pipes.stdin.write(part[start : start + 2**20])
-                await asyncio.wait_for(pipes.stdin.drain(), _ANSWER_SECONDS)
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    await pipes.stdin.drain()
     except TimeoutError as error:
         raise InstanceError("the connection stalled while installing the agent", passing=True) from error
     except OSError:

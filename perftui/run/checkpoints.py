@@ -30,7 +30,8 @@ class Checkpoints:
         loop, due = asyncio.get_running_loop(), -float("inf")
         while True:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._is_urgent.wait(), _SECONDS)
+                async with asyncio.timeout(_SECONDS):
+                    await self._is_urgent.wait()
             if self._is_urgent.is_set():
                 # The interval holds on average, so that work that moves all the time can't flood the store.
                 due = max(due, loop.time() - _BURST * _SECONDS) + _SECONDS

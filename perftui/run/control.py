@@ -106,7 +106,8 @@ async def watch(folder: RunFolder) -> AsyncGenerator[News, None]:
     async with _stub(folder) as stub:
         call = stub.Watch(pb.WatchOptions(has_journal=True))
         try:
-            await asyncio.wait_for(call.wait_for_connection(), _ANSWER_SECONDS)
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                await call.wait_for_connection()
         except TimeoutError as error:
             raise folder.silent_coordinator() from error
         async for frame in call:

@@ -299,7 +299,8 @@ class Coordinator:
         for link in self._links.values():
             link.leave_to_successor()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._await_parting(), _STANDING_DOWN_SECONDS)
+            async with asyncio.timeout(_STANDING_DOWN_SECONDS):
+                await self._await_parting()
 
     async def _wrap_up(self) -> None:
         if not await self._await_parting():
