@@ -2,8 +2,9 @@
 
 import math
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
@@ -15,9 +16,19 @@ from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 
 TAG = "testsuites?"
+SKIPPED_MARK = "[skipped="
+_MOST_NAMED = 5
 _FAILED = {"failure", "error", "failed", "errored", "fail"}
 _SKIPPED = {"skipped", "disabled", "notrun", "ignored", "suppressed"}
 _METHOD = re.compile(r"([\w$]+)(?:\([^()]*\)|\{[^{}]*\})?(?:\[.*\](?:\(\d+\))?)?", re.DOTALL)
+
+
+def metric_without(skipped: Sequence[int]) -> str:
+    """Return the metric for a sum that lacks the cases at these places. Only like sums share a series."""
+    places = ",".join(map(str, skipped))
+    if len(skipped) > _MOST_NAMED:
+        places = f"{len(skipped)} cases #{zlib.crc32(places.encode()):08x}"
+    return f"time{SKIPPED_MARK}{places}]" if skipped else "time"
 
 
 def read_junit(text: str) -> Iterator[Entry]:
@@ -28,29 +39,32 @@ def read_junit(text: str) -> Iterator[Entry]:
     starts = filter(None, (seconds_of(element.get("timestamp")) for element in root.iter()))
     origin, is_empty = Origin(time=min(starts, default=None)), True
     for suite in root.iter():
-        for name, seconds in _times(suite, numbers).items():
-            is_empty = False
-            yield Entry(origin, make_series(name, "s", [seconds]))
+        for name, times in _times(suite, numbers).items():
+            if timed := [each for each in times if each is not None]:
+                is_empty = False
+                metric = metric_without([place for place, each in enumerate(times, 1) if each is None])
+                yield Entry(origin, make_series(name, "s", [round(sum(timed), 12)], metric))
     if cases and is_empty:
         raise ResultError(
             f"none of its {len(cases):,} test cases both passed and has a time; have the runner record times"
         )
 
 
-def _times(suite: Element, numbers: Numbers) -> dict[str, float]:
-    """A method's cases add up, as in the junit harness. If one failed, the sum would pass for a speed-up."""
-    times: defaultdict[str, list[float]] = defaultdict(list)
+def _times(suite: Element, numbers: Numbers) -> dict[str, list[float | None]]:
+    """Return the time of each case, if it has one, for the methods of which no case failed."""
+    times: defaultdict[str, list[float | None]] = defaultdict(list)
     failed = set()
     for case in suite.iterfind("testcase"):
         name = _name(case, suite.get("name", ""))
         marks = {case.get("status", "").lower(), case.get("result", ""), *(child.tag for child in case)}
         if marks & _FAILED:
             failed.add(name)
-        elif not marks & _SKIPPED:
+        elif marks & _SKIPPED:
+            times[name].append(None)
+        else:
             seconds = numbers.read(case.get("time", ""), f"the time of {name}")
-            if 0 <= seconds < math.inf:
-                times[name].append(seconds)
-    return {name: round(sum(each), 12) for name, each in times.items() if name not in failed}
+            times[name].append(seconds if 0 <= seconds < math.inf else None)
+    return {name: each for name, each in times.items() if name not in failed}
 
 
 def _name(case: Element, suite: str) -> str:

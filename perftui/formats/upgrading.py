@@ -15,6 +15,7 @@ from perftui.formats.directions import direction_of
 from perftui.formats.go import NAME
 from perftui.formats.go_metrics import go_metric
 from perftui.formats.google_benchmark import rate_counter
+from perftui.formats.junit import SKIPPED_MARK
 from perftui.formats.units import canonical, default_metric, rescale, with_medians
 from perftui.model.results import Better, Series, SeriesKey
 
@@ -54,6 +55,7 @@ def as_in_old_run(series: Series) -> Series:
 def named_metrics(pattern: str, metrics: Collection[str]) -> set[str]:
     """Return the metrics that a pattern of `measure.metrics` names. It may spell a unit as format 1 did."""
     named = {metric for metric in metrics if re.fullmatch(pattern, metric)}
+    named |= {metric for metric in metrics if re.fullmatch(pattern, metric.partition(SKIPPED_MARK)[0])}
     for name in re.sub(r"[\\()^$]", "", pattern).split("|"):
         if name and name not in metrics:
             named |= _current_names(name).intersection(metrics)

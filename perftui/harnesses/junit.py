@@ -1,12 +1,13 @@
 """JUnit tests as benchmarks, built by Maven or Gradle. Each method is a benchmark, and a round is a JVM."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from msgspec.structs import asdict, replace
 from pydantic import BeforeValidator, Field
 
 from perftui.config.values import InnerPath, parse_duration
-from perftui.formats.lines import parse_lines
+from perftui.formats.junit import metric_without
+from perftui.formats.lines import json_object, parse_lines
 from perftui.harnesses import junit_survey
 from perftui.harnesses.base import (
     MEASURE_STEP,
@@ -138,7 +139,11 @@ class JunitHarness(Harness[JunitSettings]):
         return self._measure(site, "junit_launch.measure_batch", file=names)
 
     def parse(self, result: TaskResult) -> list[Series]:
-        return parse_lines(result.files.get(OUTPUT, ""), result.about.benchmark, nest=False)
+        return [
+            replace(series, metric=metric_without(cast(list[int], json_object(line).get("skipped", []))))
+            for line in result.files.get(OUTPUT, "").splitlines() or [""]
+            for series in parse_lines(line, result.about.benchmark, nest=False)
+        ]
 
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
         return source_of_class(benchmark, read)

@@ -1,5 +1,6 @@
 import pytest
 
+from perftui.formats.upgrading import named_metrics
 from perftui.model.errors import ResultError
 from perftui.model.imported import Origin
 from tests.formats.saved import brief, read
@@ -34,7 +35,17 @@ def test_a_methods_cases_add_up_unless_one_failed():
         *(("adds(int)[1]", "0.1", ""), ("adds(int)[2]", "1,000.2", ""), ("adds(int)[3]", "9", "<skipped/>")),
         *(("drops[0]", "1", ""), ("drops[1]", "1", "<failure/>"), ("flaky()", "2", "<flakyFailure/>")),
     )
-    assert brief(read(text)) == [("a.B.adds", "time", 1000.3), ("a.B.flaky", "time", 2)]
+    assert brief(read(text)) == [("a.B.adds", "time[skipped=3]", 1000.3), ("a.B.flaky", "time", 2)]
+
+
+def test_only_sums_that_lack_the_same_cases_share_a_metric():
+    def metric(skipped):
+        cases = ((f"adds[{n}]", "1", "<skipped/>" * (n in skipped)) for n in range(20))
+        return read(suite(*cases))[0].series.metric
+
+    metrics = [metric(skipped) for skipped in ([], [1], [2], range(9), range(1, 10))]
+    assert len(set(metrics)) == 5
+    assert named_metrics("time", [*metrics, "time:cpu"]) == set(metrics)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,9 @@ import org.junit.runners.Parameterized;
     @Parameterized.Parameter public int size;
     @Test public void each() throws Exception { Work.run(size); }
     @Test public void breaks() { Assert.assertEquals("too big", 1, size); }
+    @Test public void some() { Assume.assumeTrue(size > 1); }
+    static int calls;
+    @Test public void fickle() { Assume.assumeTrue(++calls != 2); }
     @Test public void assumes() { Assume.assumeTrue("no database", false); }
     @Test @Ignore public void ignored() {}
 }"""
@@ -68,13 +71,14 @@ FILES = {
 }
 PASSING = [
     *("shop.AncientTest.testWorks[module=ancient]", "shop.AncientTest.testWorks[module=old]"),
-    *("shop.OldTest.works", "shop.SizesTest.each", "shop.NewTest.works"),
+    *("shop.OldTest.works", "shop.SizesTest.each", "shop.SizesTest.some", "shop.NewTest.works"),
     *("shop.KindsTest.each", "shop.KindsTest.made", "shop.KindsTest.inherited", "shop.KindsTest$Inner.deep"),
 ]
 FAILING = {
     "shop.SizesTest.breaks": r"failed: .*too big expected:<1> but was:<3>",
     "shop.SizesTest.assumes": r"skipped: no database.*harness.exclude",
     "shop.KindsTest.assumes": r"skipped: .*no database.*harness.exclude",
+    "shop.SizesTest.fickle": r"differ from one execution to the next.*harness.exclude",
     "shop.KindsTest.exits": r"System.exit",
 }
 
@@ -101,6 +105,8 @@ def test_each_kind_of_test_runs_from_a_build_made_elsewhere(tmp_path, monkeypatc
     result = TaskResult("task", "local", Subject(TaskKind.MEASURE), Outcome.OK, 0, 0, files=files)
     values = {series.benchmark: series.values for series in harness.parse(result)}
     assert {name: len(each) for name, each in values.items()} == dict.fromkeys(PASSING, 2)
+    partial = {each.benchmark: each.metric for each in harness.parse(result) if each.metric != "time"}
+    assert partial == {"shop.SizesTest.some": "time[skipped=1]"}
     assert min(*values["shop.SizesTest.each"], *values["shop.KindsTest.each"]) > 0.019
 
     for name, last_line in FAILING.items():

@@ -61,7 +61,7 @@ final class Junit4Tests implements SingleTest.Framework {
         return description.getClassName() + "." + method;
     }
 
-    private static long run(Class<?> type, String name) throws Throwable {
+    private static SingleTest.Execution run(Class<?> type, String name) throws Throwable {
         Runner runner = Request.aClass(type).filterWith(new Only(name)).getRunner();
         Stopwatch stopwatch = new Stopwatch(name);
         RunNotifier notifier = new RunNotifier();
@@ -70,10 +70,7 @@ final class Junit4Tests implements SingleTest.Framework {
         if (stopwatch.failure != null) {
             throw stopwatch.failure;
         }
-        if (stopwatch.passed == 0) {
-            throw new SingleTest.Skipped(stopwatch.skipReason);
-        }
-        return stopwatch.total;
+        return stopwatch.execution.unlessAllSkipped();
     }
 
     private static final class Only extends Filter {
@@ -99,10 +96,8 @@ final class Junit4Tests implements SingleTest.Framework {
         private final String name;
         private boolean counts;
         private long began;
-        long total;
-        int passed;
+        final SingleTest.Execution execution = new SingleTest.Execution();
         Throwable failure;
-        String skipReason = "JUnit did not run it";
 
         Stopwatch(String name) {
             this.name = name;
@@ -117,8 +112,7 @@ final class Junit4Tests implements SingleTest.Framework {
         @Override
         public void testFinished(Description description) {
             if (counts) {
-                total += System.nanoTime() - began;
-                passed++;
+                execution.pass(System.nanoTime() - began);
             }
         }
 
@@ -130,7 +124,19 @@ final class Junit4Tests implements SingleTest.Framework {
         @Override
         public void testAssumptionFailure(Failure failed) {
             counts = false;
-            skipReason = failed.getMessage();
+            skip(failed.getDescription(), failed.getMessage());
+        }
+
+        @Override
+        public void testIgnored(Description description) {
+            skip(description, null);
+        }
+
+        /** What has no name is a class or a set of parameters, which takes its cases with it. */
+        private void skip(Description description, String reason) {
+            if (nameOf(description).isEmpty() || nameOf(description).equals(name)) {
+                execution.skip(reason);
+            }
         }
     }
 }

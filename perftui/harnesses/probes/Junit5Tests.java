@@ -42,16 +42,13 @@ final class Junit5Tests implements SingleTest.Framework {
         return tests;
     }
 
-    private long run(Class<?> type, String name) throws Throwable {
+    private SingleTest.Execution run(Class<?> type, String name) throws Throwable {
         Stopwatch stopwatch = new Stopwatch();
         launcher.execute(request(type, descriptor -> nameOf(descriptor).equals(name)), stopwatch);
         if (stopwatch.failure != null) {
             throw stopwatch.failure;
         }
-        if (stopwatch.passed == 0) {
-            throw new SingleTest.Skipped(stopwatch.skipReason);
-        }
-        return stopwatch.total;
+        return stopwatch.execution.unlessAllSkipped();
     }
 
     private static LauncherDiscoveryRequest request(Class<?> type, Predicate<TestDescriptor> wanted) {
@@ -115,10 +112,8 @@ final class Junit5Tests implements SingleTest.Framework {
     private static final class Stopwatch implements TestExecutionListener {
         private int depth;
         private long began;
-        long total;
-        int passed;
+        final SingleTest.Execution execution = new SingleTest.Execution();
         Throwable failure;
-        String skipReason = "JUnit did not run it";
 
         @Override
         public void executionStarted(TestIdentifier test) {
@@ -132,18 +127,17 @@ final class Junit5Tests implements SingleTest.Framework {
             long took = System.nanoTime() - began;
             boolean isTimed = test.isTest() && --depth == 0;
             if (result.getStatus() == TestExecutionResult.Status.ABORTED) {
-                skipReason = result.getThrowable().map(Throwable::getMessage).orElse(skipReason);
+                execution.skip(result.getThrowable().map(Throwable::getMessage).orElse(null));
             } else if (result.getStatus() == TestExecutionResult.Status.FAILED) {
                 failure = failure == null ? result.getThrowable().orElseGet(AssertionError::new) : failure;
             } else if (isTimed) {
-                total += took;
-                passed++;
+                execution.pass(took);
             }
         }
 
         @Override
         public void executionSkipped(TestIdentifier test, String reason) {
-            skipReason = reason;
+            execution.skip(reason);
         }
     }
 }

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * Lists or times the tests of one module. Both files have one entry a line, and OUTPUT is written last.
@@ -22,7 +23,8 @@ import java.util.regex.Pattern;
  * batch NAMES OUTPUT WARM_UP EXECUTIONS ITERATION      gives the times of all in turn
  * </pre>
  *
- * Times are in nanoseconds. An iteration of 0 means that JMH is not the timer.
+ * Times are in nanoseconds. An iteration of 0 means that JMH is not the timer. If a test skips some
+ * of its cases, its times are followed by the place of each such case, after a semicolon.
  */
 public final class JunitLauncher {
     private static final int USUAL_EXECUTIONS = 20;
@@ -120,7 +122,7 @@ public final class JunitLauncher {
 
     /** The time that JUnit takes to start in the first execution warms nothing up, so it does not count. */
     private static void warmUp(SingleTest test, long nanoseconds) throws Throwable {
-        long left = nanoseconds > 0 ? nanoseconds - test.run() : 0;
+        long left = nanoseconds > 0 ? nanoseconds - test.run().nanoseconds : 0;
         for (long began = System.nanoTime(); System.nanoTime() - began < left; ) {
             test.run();
         }
@@ -130,16 +132,22 @@ public final class JunitLauncher {
         StringJoiner values = new StringJoiner(" ");
         long began = System.nanoTime();
         long quickest = Long.MAX_VALUE;
+        List<Integer> skipped = null;
         boolean goesOn = true;
         for (int done = 1; goesOn; done++) {
             long start = System.nanoTime();
-            values.add(Long.toString(test.run()));
+            SingleTest.Execution execution = test.run();
             long end = System.nanoTime();
+            if (skipped != null && !skipped.equals(execution.skipped)) {
+                throw new SingleTest.Skipped("the cases that it skips differ from one execution to the next");
+            }
+            skipped = execution.skipped;
+            values.add(Long.toString(execution.nanoseconds));
             quickest = Math.min(quickest, end - start);
             goesOn = executions > 0 ? done < executions
                     : done < executionsWanted(quickest) || done < USUAL_EXECUTIONS && end - began < USUAL_NANOSECONDS;
         }
-        return values.toString();
+        return values + skipped.stream().map(place -> ";" + place).collect(Collectors.joining());
     }
 
     /** Enough for a cost that falls on only a few executions to be in the mean. It follows sampling.py. */

@@ -63,7 +63,7 @@ public final class JunitTracer {
         try (FreshLoader loader = new FreshLoader()) {
             Thread.currentThread().setContextClassLoader(loader);
             SingleTest test = new TestFinder().named(name);
-            took = test.run();
+            took = test.run().nanoseconds;
             if (took < QUICK_NANOSECONDS) {
                 took = again(test, took);
             }
@@ -77,7 +77,7 @@ public final class JunitTracer {
     /** A second run may take other paths, such as a cache's hits. Some tests are measured without one. */
     private static long again(SingleTest test, long first) {
         try {
-            return test.run();
+            return test.run().nanoseconds;
         } catch (Throwable onlyOnce) {
             return first;
         }

@@ -1,5 +1,7 @@
 package perftui;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 
@@ -8,18 +10,17 @@ public interface SingleTest {
     /**
      * Runs it once, with all its parameters and all set-up and tear-down.
      *
-     * @return the nanoseconds that it took, without the set-up and tear-down of its class
      * @throws Throwable what made the test fail, or {@link Skipped}
      */
-    long run() throws Throwable;
+    Execution run() throws Throwable;
 
     /** Null if only JUnit can run it. */
     PlainTest plain() throws Exception;
 
-    static SingleTest of(PlainTest.Work<Long> run, Callable<PlainTest> plain) {
+    static SingleTest of(PlainTest.Work<Execution> run, Callable<PlainTest> plain) {
         return new SingleTest() {
             @Override
-            public long run() throws Throwable {
+            public Execution run() throws Throwable {
                 return run.run();
             }
 
@@ -28,6 +29,33 @@ public interface SingleTest {
                 return plain.call();
             }
         };
+    }
+
+    /** One run of a test's cases. */
+    final class Execution {
+        /** Of the cases that passed, without the set-up and tear-down of their class. */
+        long nanoseconds;
+        /** The places of the other cases among all, from 1. */
+        final List<Integer> skipped = new ArrayList<>();
+        private int passed;
+        private String skipReason = "JUnit did not run it";
+
+        void pass(long took) {
+            nanoseconds += took;
+            passed++;
+        }
+
+        void skip(String reason) {
+            skipped.add(passed + skipped.size() + 1);
+            skipReason = reason == null ? skipReason : reason;
+        }
+
+        Execution unlessAllSkipped() throws Skipped {
+            if (passed == 0) {
+                throw new Skipped(skipReason);
+            }
+            return this;
+        }
     }
 
     /** A generation of JUnit. */

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from . import jmh_launch, junit_jmh, junit_modules
@@ -22,6 +22,12 @@ from .stand_ins import junit_prefix, write_stand_ins
 _INDEX = "tests.json"
 _EXPLAINED = 86
 """JunitLauncher's exit code when its last line says what went wrong."""
+
+
+class Timing(NamedTuple):
+    values: list[float]
+    skipped: list[int]
+    """The places of the cases that the values lack, from 1."""
 
 
 def list_tests(site: Site, listing: str, jvm_args: list[str]) -> None:
@@ -43,11 +49,11 @@ def list_tests(site: Site, listing: str, jvm_args: list[str]) -> None:
 
 
 def measure(site: Site, names: list[str], output: str, **timing: Any) -> None:
-    """Writes the `lines` format."""
+    """Writes the `lines` format, with the further key `skipped`."""
     results = []
     for module, tests in by_module(site, names):
-        values = time_tests(site, module, "measure", list(tests.values()), **timing)
-        results += [{"name": name, "unit": "ns", "values": own} for name, own in zip(tests, values)]
+        timings = time_tests(site, module, "measure", list(tests.values()), **timing)
+        results += [{"name": name, "unit": "ns", **own._asdict()} for name, own in zip(tests, timings)]
     Path(output).write_text("".join(f"{json.dumps(result)}\n" for result in results))
 
 
@@ -61,7 +67,7 @@ def measure_batch(site: Site, file: str, output: str, **timing: Any) -> None:
     lacking = [name for name in names if name not in tests]
     if lacking or module is None:
         sys.exit(f"This version lacks {', '.join(lacking)}, or has it in another module than its batch.")
-    [values] = time_tests(site, module, "batch", list(tests.values()), **timing)
+    [(values, _)] = time_tests(site, module, "batch", list(tests.values()), **timing)
     Path(output).write_text(json.dumps({"unit": "ns", "values": values}) + "\n")
 
 
@@ -92,13 +98,14 @@ def time_tests(
     warmup: float,
     executions: int | None,
     iteration: float,
-) -> list[list[float]]:
+) -> list[Timing]:
     """`iteration` is 0 unless JMH is the timer."""
     if iteration:
         module = replace(module, class_path=junit_jmh.around(module.class_path, site.artifacts))
         jvm_args = [*junit_jmh.JVM_ARGS, *jvm_args]
     timing = (str(round(warmup * 1e9)), str(executions or 0), str(round(iteration * 1e9)))
-    return [list(map(float, line.split())) for line in _launch(site, module, jvm_args, verb, tests, *timing)]
+    lines = (line.split(";") for line in _launch(site, module, jvm_args, verb, tests, *timing))
+    return [Timing(list(map(float, times.split())), list(map(int, skipped))) for times, *skipped in lines]
 
 
 def _launch(

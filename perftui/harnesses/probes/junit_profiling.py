@@ -24,7 +24,7 @@ def profile(
     # Without JMH a warm-up runs the test just as a measurement does, and for a given time.
     timing = (warmup + SETTLING, 1, seconds) if by_jmh else (warmup + SETTLING + seconds, 1, 0)
     with recording(site) as (file, options):
-        [values] = time_tests(site, module, "measure", [tests[name]], [*jvm_args, *options], *timing)
+        [(values, _)] = time_tests(site, module, "measure", [tests[name]], [*jvm_args, *options], *timing)
         fold(file, output, _body, seconds, values[-1])
 
 
