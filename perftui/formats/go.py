@@ -18,6 +18,8 @@ from perftui.model.results import Better, Series
 NAME = r"Benchmark(?![a-z])\S*"
 _NUMBERS = re.compile(r"\s*\d+((?:\s+(?:[-+]?[\d.,]+(?:[eE][-+]?\d+)?|NaN|[-+]?Inf)\s+\S+)+)\s*")
 _SETTING = re.compile(r"([a-z][^\sA-Z:]*):[ \t]+(.*)")
+_OWN_SPEED = "Unit MB/s own=true"
+"""The harness adds this line where the speed may come from `ReportMetric`."""
 _MOST_SETTINGS = 100
 _PROCESSORS = re.compile(r"-\d+$")
 
@@ -39,7 +41,8 @@ def parse_go(text: str) -> list[Series]:
         raise no_result(text)
     declared = declared_directions(lines)
     named = named_rows(rows, prefixes_of(rows))
-    return join_series(each for name, values in named for each in go_series(name, values, declared))
+    is_own = _OWN_SPEED in lines
+    return join_series(each for name, values in named for each in go_series(name, values, declared, is_own))
 
 
 def no_result(text: str) -> ResultError:
@@ -67,14 +70,18 @@ def declared_directions(lines: list[str]) -> dict[str, str]:
     return dict(re.findall(r"(?m)^Unit\s+(\S+)\s.*?\bbetter=(lower|higher)\b", "\n".join(lines)))
 
 
-def go_series(benchmark: str, values: dict[str, float], declared: dict[str, str]) -> Iterator[Series]:
+def go_series(
+    benchmark: str, values: dict[str, float], declared: dict[str, str], is_speed_own: bool = False
+) -> Iterator[Series]:
     """Yield a series for each number of a line."""
     for unit, value in values.items():
         better = Better(declared[unit]) if unit in declared else None
         metrics = [go_metric(unit, unit in declared)]
-        # Without a time on the line, the speed repeats nothing.
-        if unit == GO_SPEED and not better and all(go_metric(each).name != "time" for each in values):
-            metrics.append(go_metric(unit, is_judged=True))
+        # Without a time on the line, the speed repeats nothing. Nor does one that the benchmark reports.
+        if unit == GO_SPEED and not better:
+            names, judged = {go_metric(each).name for each in values}, go_metric(unit, is_judged=True)
+            if "time" not in names or (is_speed_own and judged.name not in names):
+                metrics.append(judged)
         for name, plain in metrics:
             series = make_series(benchmark, plain, [value], name, None if name == "time" else better)
             yield replace(series, metric=name)  # It keeps `ns/row`, which elsewhere is `s/row`.

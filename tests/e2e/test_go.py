@@ -129,3 +129,27 @@ func BenchmarkA(b *testing.B) {
     version.build()
 
     assert version.measure(*version.names())["BenchmarkA", "calls/op"].values == tuple(range(1, 11))
+
+
+SPEED = """package shop
+import "testing"
+func BenchmarkCopy(b *testing.B) { b.ReportMetric(1, "ns/op"); b.ReportMetric(Speed()) }
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [('1.2, "GB/s"', '600, "MB/s"'), ('800, "MB/s"', '0.4, "GB/s"'), ('800, "MB/s"', '400, "MB/s"')],
+)
+def test_a_reported_rate_is_one_series_whatever_its_prefix(project, perftui, before, after):
+    require("go")
+    source = "package shop\nfunc Speed() (float64, string) { return %s }"
+    base = project.commit({"go.mod": MODULE, "shop_test.go": SPEED, "shop.go": source % before})
+    head = project.commit({"shop.go": source % after})
+    harness = {"kind": "go", "args": "-benchtime 1x -benchmem=false"}
+    project.configure(harness=harness, measure={"confirm": True}, env={"set": TOOLCHAINS})
+
+    perftui("compare", base, head, expect=1, timeout=500)
+
+    changes = {each["metric"]: each["ratio"] for each in perftui.report()["changes"]}
+    assert changes["B/s"] == pytest.approx(0.5)

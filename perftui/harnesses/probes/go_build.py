@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .compiled_programs import call, capture, find_tool, keep, keep_here, module_folder
+from .go_run import OWN_SPEED
 from .python_site import ProbeError, Site, say
 
 
@@ -34,7 +35,10 @@ def build(site: Site, module: str | None, packages: list[str], go_args: list[str
             with tempfile.TemporaryDirectory(dir=site.home) as scratch:
                 binary = Path(scratch, f"{place.name}.test")
                 call([go, "test", "-c", "-vet=off", "-o", str(binary), *flags, package["ImportPath"]], folder)
-                keep(site, binary, os.path.relpath(place, folder), place)
+                program = keep(site, binary, os.path.relpath(place, folder), place)
+            code = source + b"".join((place / file).read_bytes() for file in package.get("GoFiles", ()))
+            if b"ReportMetric" in code and (b'"MB/s"' in code or b"SetBytes" not in code):
+                (site.artifacts / program.file).with_name(OWN_SPEED).touch()
             is_tied |= b"runtime.Caller(0)" in source
     if not site.artifacts.exists():
         say(

@@ -9,6 +9,9 @@ from .compiled_programs import Program, literal, sets, write_listing, write_roun
 from .python_site import ProbeError, Site, say
 from .sampling import repetitions_wanted
 
+OWN_SPEED = "own-speed"
+"""A file beside a binary whose `MB/s` may come from `ReportMetric`, and so need not repeat the time."""
+
 # With -v, a benchmark's plain name is printed before it starts.
 _ONLY_BENCHMARKS = ("-test.run=^$", "-test.v")
 _DEFAULTS = ("-test.benchtime=200ms", "-test.count=3", "-test.benchmem")
@@ -37,6 +40,8 @@ def measure(site: Site, output: str, benchmark: str, names_file: str, args: list
             if timed and (count := repetitions_wanted([run for _, run in timed])):
                 others = [line for line in lines if line not in dict(timed)]
                 lines = [*others, *_run(site, program, [name], [*args, f"-test.count={count}"])]
+        if (site.artifacts / program.file).with_name(OWN_SPEED).exists():
+            lines.insert(0, "Unit MB/s own=true")
         return "\n".join(lines)
 
     write_round(site, output, benchmark, names_file, run)
