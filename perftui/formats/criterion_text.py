@@ -8,11 +8,12 @@ from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
 
-_QUANTITY = r"(\d+(?:[.,]\d+)?) ([^\s\]%]+)"
+# The unit of a custom measurement may have several words.
+_QUANTITY = r"(\d+(?:[.,]\d+)?) ([^\s\]%]+(?: [^\W\d][^\s\]%]*){0,4})"
 _INTERVAL = re.compile(rf"\s*{_QUANTITY}\s+{_QUANTITY}\s+{_QUANTITY}\s*\]")
 _ESTIMATE = re.compile(r"\b(time|thrpt):\s+\[(?=\s*[\d.,]*(?: |$))")
 _TEST = re.compile(r"test (.+?)\s+\.\.\. ?")
-_BENCH = re.compile(r"bench:\s+(\d[\d,]*(?:\.\d+)?) (\w+)/iter")
+_BENCH = re.compile(r"bench:\s+(\d[\d,]*(?:\.\d+)?) ([^()]{1,40}?)/iter")
 _SIGN = re.compile(rf"\btime:\s+\[{_QUANTITY}\s|{_BENCH.pattern}")
 _RATE = re.compile(r"([KMG]?)(i?)(B|b|elem)/s")
 _RATES = {"B": "B/s", "b": "bits/s", "elem": "elements/s"}
@@ -48,6 +49,21 @@ def read_criterion_text(text: str) -> Iterator[Entry]:
                 unit = _RATES[rate[3]]
                 yield Entry(Origin(), make_series(name, unit, [value * factor], f"time:{unit}"))
         above = line or above
+
+
+def printed_estimate(text: str, title: str) -> tuple[float, str] | None:
+    """Return a benchmark's best estimate and its unit, as they are printed in Criterion's own style."""
+    # What a benchmark prints may stand in front of its title, so a title that begins a line comes first.
+    for start in ("(?m)^", ""):
+        if found := re.search(rf"{start}{re.escape(title)}\s+time:\s+\[{_INTERVAL.pattern}", text):
+            return float(found[3].replace(",", ".")), found[4]
+    return None
+
+
+def bencher_unit(text: str, name: str) -> str | None:
+    """Return the unit that is printed for a benchmark in bencher's style."""
+    found = re.search(rf"(?s)test {re.escape(name)} \.\.\. .*?{_BENCH.pattern}", text)
+    return found[2] if found else None
 
 
 def _time(name: str, value: float, unit: str) -> Series:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 ASV_INDEX, ASV_MACHINE = "benchmarks.json", "machine.json"
-CRITERION_PARTS = ("benchmark.json", "sample.json", "estimates.json")
-CRITERION_FILES = (*CRITERION_PARTS, "raw.csv", "tukey.json")
+CRITERION_PARTS = ("benchmark.json", "sample.json", "estimates.json", "raw.csv")
+CRITERION_FILES = (*CRITERION_PARTS, "tukey.json")
 _ASV_RESULT = re.compile(r"[0-9a-f]{8}-.+\.json")
 _ASV_OTHER = re.compile(r"(^|/)\.asv/(env|html)/")
 _CRITERION_REPORT = re.compile(r"(^|/)report/.*\.(html|svg)$")

@@ -109,13 +109,15 @@ def test_go(project, perftui, mode):
     )
 
 
-def test_criterion(project, perftui):
+@pytest.mark.parametrize("mode", ["clean", "incremental"])
+def test_criterion(project, perftui, mode):
     require("cargo")
     files = {"Cargo.toml": CARGO, "benches/work.rs": RUST_BENCH}
     plain = project.commit({**files, "src/lib.rs": "pub fn work() -> usize { [1][std::hint::black_box(0)] }"})
     tied = project.commit({"src/lib.rs": RUST_FROM_FILE, "value": "1"})
     project.configure(
         harness={"kind": "criterion", "args": "--warm-up-time 0.01 --measurement-time=0.05"},
+        build={"mode": mode},
         env={"set": {**TOOLCHAINS, "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback"}},
     )
     assert run_twice(perftui, lambda row: row["benchmark"]) == ({(plain, "value 1"), (tied, "value 1")}, 1)

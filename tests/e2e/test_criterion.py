@@ -41,6 +41,35 @@ fn benches(c: &mut Criterion) {
 }
 """
 EXTRA = 'fn benches(c: &mut Criterion) { c.bench_function("twin", |b| b.iter(|| black_box(1))); }'
+CYCLES = """
+use criterion::{measurement::*, *};
+struct Cycles;
+impl Measurement for Cycles {
+    type Intermediate = ();
+    type Value = f64;
+    fn start(&self) {}
+    fn end(&self, _: ()) -> f64 { 0.0 }
+    fn add(&self, a: &f64, b: &f64) -> f64 { a + b }
+    fn zero(&self) -> f64 { 0.0 }
+    fn to_f64(&self, value: &f64) -> f64 { *value }
+    fn formatter(&self) -> &dyn ValueFormatter { self }
+}
+impl ValueFormatter for Cycles {
+    fn scale_values(&self, _: f64, all: &mut [f64]) -> &'static str {
+        all.iter_mut().for_each(|each| *each /= 1000.0);
+        "Kcycles"
+    }
+    fn scale_throughputs(&self, _: f64, _: &Throughput, _: &mut [f64]) -> &'static str { "cpb" }
+    fn scale_for_machines(&self, _: &mut [f64]) -> &'static str { "cycles" }
+}
+fn benches(c: &mut Criterion<Cycles>) {
+    c.benchmark_group("counted").throughput(Throughput::Bytes(8)).bench_function("with a long name", |b| {
+        b.iter_custom(|n| (0..n).map(|_| black_box(2500.0)).sum::<f64>() + 1.0)
+    });
+}
+criterion_group! { name = all; config = Criterion::default().with_measurement(Cycles); targets = benches }
+criterion_main!(all);
+"""
 LIBRARY = "shop/src/lib.rs"
 
 
@@ -77,15 +106,19 @@ def test_a_workspace_with_a_broken_commit_and_a_slowdown(project, perftui):
     assert (log.count("Compiling criterion v"), log.count("Compiling shop v") >= 3) == (1, True)
 
 
-def test_bench_files_of_another_version_are_built_though_the_manifest_names_others(tmp_path, monkeypatch):
+def test_bench_files_that_the_manifest_lacks_are_built_and_keep_their_units(tmp_path, monkeypatch):
     require("cargo")
     monkeypatch.setenv("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback")
     manifest = PACKAGE + '[[bench]]\nname = "old"\npath = "src/old.rs"\nharness = false\n'
     benches = {"benches/extra.rs": "kept", "benches/new.rs": "added", "src/renamed.rs": "renamed"}
     files = {path: MAIN + EXTRA.replace("twin", name) for path, name in benches.items()}
     files |= {"Cargo.toml": manifest + "[profile.bench]\nopt-level = 0", "src/lib.rs": ""}
+    files["benches/cycles.rs"] = CYCLES
     version = CompiledVersion(tmp_path / "version", harness_of("criterion"), files)
 
     version.build()
 
-    assert sorted(version.names()) == ["added", "kept", "renamed"]
+    assert sorted(version.names()) == ["added", "counted/with a long name", "kept", "renamed"]
+    found = version.measure("added", "counted/with a long name")
+    assert {metric: series.unit for (_, metric), series in found.items()} == {"time": "s", "cycles": "cycles"}
+    assert found["counted/with a long name", "cycles"].values == pytest.approx([2500] * 10, rel=1e-3)

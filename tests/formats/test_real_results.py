@@ -79,7 +79,11 @@ def test_a_criterion_folder_counts_each_benchmark_once():
         ("sum", "time", 10),
     ]
     for main in ("sample.json", "tukey.json", "estimates.json"):
-        files = {name: text_of(f"criterion/sum/new/{name}").encode() for name in [main, *companions(main)]}
+        files = {
+            name: text_of(f"criterion/sum/new/{name}").encode()
+            for name in [main, *companions(main)]
+            if name != "raw.csv"
+        }
         assert list(read_source(Source(main, files))) == entries[2:]
 
 

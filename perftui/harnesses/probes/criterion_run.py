@@ -17,6 +17,8 @@ _DEFAULTS = {
     "--sample-size": "10",
     "--nresamples": "100",
 }
+_FILES = ("benchmark", "sample", "estimates")
+_RESULT = re.compile(r"time:   \[|bench: .*/iter|test .* \.\.\. ")
 _WHOLE_SECONDS = {"--warm-up-time": "1", "--measurement-time": "1"}
 
 
@@ -47,12 +49,27 @@ def measure(site: Site, output: str, benchmark: str, names_file: str, args: list
         results = Path(env["CRITERION_HOME"])
         # Or Criterion compares with the round before.
         shutil.rmtree(results, ignore_errors=True)
+        console = ""
         for chosen in [f"^({'|'.join(map(literal, names))})$"] if has_patterns else names:
-            print(program.output(site, ["--bench", "--noplot", *flags, *args, "--", chosen], env), flush=True)
-        files = (file for name in ("benchmark", "sample") for file in results.glob(f"**/new/{name}.json"))
-        return {str(file.relative_to(results)): file.read_text(encoding="utf-8") for file in files}
+            text = program.output(site, ["--bench", "--noplot", *flags, *args, "--", chosen], env)
+            print(text, flush=True)
+            # Only the console has the unit. The rest of what a benchmark prints may be long.
+            console += "".join(f"{line}\n" for line in _result_lines(text))
+        files = (file for name in _FILES for file in results.glob(f"**/new/{name}.json"))
+        texts = {str(file.relative_to(results)): file.read_text(encoding="utf-8") for file in files}
+        return {**texts, "console": console}
 
     write_round(site, output, benchmark, names_file, run)
+
+
+def _result_lines(text: str) -> list[str]:
+    """Return the lines with results, and the ends of those above them, where a long name stands."""
+    lines = text.split("\n")
+    return [
+        line if _RESULT.search(line) else line[-200:]
+        for line, below in zip(lines, [*lines[1:], ""])
+        if _RESULT.search(line) or _RESULT.search(below)
+    ]
 
 
 def _abilities(site: Site, program: Program) -> Path:
