@@ -53,6 +53,8 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
     settings_type = CriterionSettings
     probes = (
         *COMMON_PROBES,
+        "cargo_releases.py",
+        "releases.py",
         "cargo_target.py",
         "criterion_build.py",
         "criterion_run.py",

@@ -65,7 +65,14 @@ class GoHarness(CompiledHarness[GoSettings]):
     settings_type = GoSettings
     probes = (
         *(*COMMON_PROBES, "go_build.py", "go_run.py", "go_overlay.py", "go_tracing.py", "go_bodies.go"),
-        *("go_profiling.py", "go_pprof.py", "go_waits.go", "folded_stacks.py"),
+        *(
+            "go_profiling.py",
+            "go_pprof.py",
+            "go_waits.go",
+            "folded_stacks.py",
+            "go_releases.py",
+            "releases.py",
+        ),
     )
     runner = "go_run"
     family = r"(?:\S*?\.)??Benchmark\w*"

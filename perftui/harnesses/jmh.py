@@ -88,6 +88,7 @@ class JmhHarness(Harness[JmhSettings]):
     probes = (
         *("jmh_build.py", "jmh_launch.py", "JmhLauncher.java", "jmh_gradle.py", "gradle_build.py"),
         *("jmh_maven.py", "maven_build.py", "maven_modules.py"),
+        *("releases.py", "gradle_releases.py", "maven_releases.py"),
         *("jmh_tracing.py", *JVM_TRACER),
         *("jmh_profiling.py", *JVM_PROFILER),
     )

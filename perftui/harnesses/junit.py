@@ -66,7 +66,7 @@ class JunitHarness(Harness[JunitSettings]):
             "families.py",
         ),
         *("junit_maven.py", "junit_surefire.py", "maven_build.py", "maven_modules.py"),
-        *("junit_gradle.py", "gradle_build.py"),
+        *("junit_gradle.py", "gradle_build.py", "releases.py", "gradle_releases.py", "maven_releases.py"),
         *("JunitLauncher.java", "SingleTest.java", "TestFinder.java", "Junit4Tests.java", "Junit5Tests.java"),
         *("junit_tracing.py", "JunitTracer.java", "FreshLoader.java"),
         *("junit_jmh.py", "JmhWrapper.java", "JmhWorker.java", "DirectTimer.java", "PlainTest.java"),

@@ -10,7 +10,7 @@ def test_the_users_settings_apply_in_a_home_of_its_own(tmp_path, monkeypatch, ca
     (users / "gradle.properties").write_text("proxy\n")
     monkeypatch.setenv("GRADLE_USER_HOME", str(users))
     with borrow_gradle(tmp_path / "cache") as gradle:
-        gradle.run_command('cd "$GRADLE_USER_HOME"; cat init.d/* gradle.properties; mkdir caches')
+        gradle.run_command('cd "$GRADLE_USER_HOME"; cat init.d/mirror.gradle gradle.properties; mkdir caches')
     assert capsys.readouterr().out == "mirror\nproxy\n"
     assert not (users / "caches").exists()
 

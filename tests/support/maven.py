@@ -69,6 +69,7 @@ def release(repository, version, milliseconds):
     subprocess.run([require("javac"), "-d", ".", "Work.java"], cwd=folder, check=True)
     with zipfile.ZipFile(folder / f"core-{version}.jar", "w") as jar:
         jar.write(folder / "shop/Work.class", "shop/Work.class")
+        jar.writestr("META-INF/maven/shop/core/pom.properties", f"version={version}\n")
     for file in list(folder.glob("core-*")):  # Maven 4 refuses a file without one.
         Path(f"{file}.sha1").write_text(hashlib.sha1(file.read_bytes()).hexdigest())
 

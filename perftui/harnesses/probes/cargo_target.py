@@ -36,7 +36,7 @@ def give_back(site: Site, target: Path, own: Iterable[dict[str, Any]]) -> None:
     """
     names, programs = set(), []
     for message in own:
-        names.add(_package_name(message["package_id"]))
+        names.add(package_name(message["package_id"]))
         names.add(message.get("target", {}).get("name", "").replace("-", "_"))
         if message.get("executable") and message["target"]["kind"] == ["bin"]:
             programs.append(Path(message["executable"]))
@@ -68,7 +68,7 @@ def _pool(site: Site) -> Path:
     return site.cache / "cargo-targets"
 
 
-def _package_name(package_id: str) -> str:
+def package_name(package_id: str) -> str:
     """Of `NAME VERSION (URL)`, `URL#NAME@VERSION` or `URL/NAME#VERSION`."""
     if " " in package_id:
         return package_id.split()[0]

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import cargo_target
+from . import cargo_releases, cargo_target
 from .compiled_programs import capture, find_tool, is_incremental, keep, keep_here, module_folder
 from .python_site import ProbeError, Site
 from .shared_libraries import keep_libraries
@@ -36,7 +36,8 @@ class _Bench(NamedTuple):
 def build(site: Site, module: str | None, targets: list[str], cargo_args: list[str]) -> None:
     cargo = find_tool("cargo", "Install Rust, for example with fleet.setup.")
     folder = module_folder(site, module, "Cargo.toml")
-    benches = _find_benches(cargo, folder, targets)
+    workspace = _read_workspace(cargo, folder)
+    benches, compiled = _find_benches(workspace, folder, targets), set[str]()
     target, messages = site.checkout / "perftui-target", list[dict[str, Any]]()
 
     def compile_all() -> None:
@@ -47,7 +48,8 @@ def build(site: Site, module: str | None, targets: list[str], cargo_args: list[s
             options = ["--no-run", "--message-format=json-render-diagnostics", *dict.fromkeys(words)]
             env = dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(target))
             done = capture([cargo, "bench", *options, *cargo_args], folder, env)
-            lines = (json.loads(line) for line in done.stdout.splitlines() if line.startswith('{"reason"'))
+            lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith('{"reason"')]
+            compiled.update(line["package_id"] for line in lines if "package_id" in line)
             messages.extend(line for line in lines if "path+file:" in line.get("package_id", ""))
             if done.returncode:
                 raise ProbeError(f"cargo exited with code {done.returncode}")
@@ -59,17 +61,21 @@ def build(site: Site, module: str | None, targets: list[str], cargo_args: list[s
             shutil.rmtree(target)
             messages.clear()
             compile_all()
+        cargo_releases.check(workspace["packages"], sorted({each.package for each in benches}), compiled)
         _keep_benches(site, benches, messages, target)
     finally:
         if not is_incremental(site):
             cargo_target.give_back(site, target, messages)
 
 
-def _find_benches(cargo: str, folder: Path, targets: list[str]) -> list[_Bench]:
+def _read_workspace(cargo: str, folder: Path) -> dict[str, Any]:
     done = capture([cargo, "metadata", "--no-deps", "--format-version=1"], folder)
     if done.returncode:
         raise ProbeError("cargo can't read the project; the lines above say why")
-    workspace = json.loads(done.stdout)
+    return dict(json.loads(done.stdout))
+
+
+def _find_benches(workspace: dict[str, Any], folder: Path, targets: list[str]) -> list[_Bench]:
     is_whole = Path(workspace["workspace_root"]).resolve() == folder
     benches = [
         _Bench(

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from . import go_releases
 from .compiled_programs import call, capture, find_tool, keep, keep_here, module_folder
 from .go_run import OWN_SPEED
 from .python_site import ProbeError, Site, say
@@ -21,9 +22,7 @@ def build(site: Site, module: str | None, packages: list[str], go_args: list[str
     # A checkout's .git is too small for Go's stamps.
     flags = ["-buildvcs=false", *go_args]
     found = ask([go, "list", "-e", "-json", *flags, *packages], folder)
-    if not any(package.get("GoFiles") for package in found):
-        _check_uses_checkout(site, go, folder)
-    is_tied = False
+    is_tied, built = False, []
     for package in found:
         if "Dir" not in package:
             print(package.get("Error", {}).get("Err", ""), flush=True)
@@ -39,8 +38,13 @@ def build(site: Site, module: str | None, packages: list[str], go_args: list[str
             code = source + b"".join((place / file).read_bytes() for file in package.get("GoFiles", ()))
             if b"ReportMetric" in code and (b'"MB/s"' in code or b"SetBytes" not in code):
                 (site.artifacts / program.file).with_name(OWN_SPEED).touch()
+            built.append(package["ImportPath"])
             is_tied |= b"runtime.Caller(0)" in source
-    if not site.artifacts.exists():
+    if built:
+        go_releases.check(
+            module or ".", ask([go, "list", "-e", "-json", "-deps", "-test", *flags, *built], folder)
+        )
+    else:
         say(
             f"no package of {' '.join(packages)} has a benchmark. Check harness.module and harness.packages; "
             'for benchmarks behind a build tag, set go_args = "-tags NAME".'
@@ -51,20 +55,6 @@ def build(site: Site, module: str | None, packages: list[str], go_args: list[str
 
 def find_go() -> str:
     return find_tool("go", "Install Go 1.18 or later, for example with fleet.setup.")
-
-
-def _check_uses_checkout(site: Site, go: str, folder: Path) -> None:
-    """A module of nothing but benchmarks may require a release of the module around it."""
-    outer = site.checkout / "go.mod"
-    if folder == site.checkout or not outer.is_file():
-        return
-    name = re.search(r'(?m)^module\s+"?([^\s"]+)', outer.read_text(errors="replace"))
-    for module in ask([go, "list", "-e", "-m", "-json", name[1]], folder) if name else ():
-        if "Version" in module and "Replace" not in module:
-            raise ProbeError(
-                f"the benchmarks use the release {module['Version']} of {module['Path']}, not this version. "
-                "Add a replace directive to their go.mod, or run `go work init . FOLDER` in build.command."
-            )
 
 
 def ask(argv: list[str], folder: Path) -> list[dict[str, Any]]:

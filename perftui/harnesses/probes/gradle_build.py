@@ -15,8 +15,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-_SETTINGS_FILES = ("settings.gradle", "settings.gradle.kts")
-_USER_FILES = ("gradle.properties", "init.gradle", "init.gradle.kts", "init.d")
+SETTINGS_FILES = ("settings.gradle", "settings.gradle.kts")
+_USER_FILES = ("gradle.properties", "init.gradle", "init.gradle.kts")
 # As properties, since the old versions that wrappers ask for refuse options that they don't know.
 _SWITCHED_OFF = (
     *("daemon", "vfs.watch", "configureondemand"),
@@ -46,10 +46,48 @@ if (gradle.parent == null) gradle.projectsEvaluated {
     }
 }
 """
+# In the home's init.d, so that it also sees included builds and those of build.command.
+_NOTING_SCRIPT = """
+def notes = new File(gradle.gradleUserHomeDir, 'scratch/notes')
+def note = { kind, project, content ->
+    def text = groovy.json.JsonOutput.toJson(content + [folder: project.projectDir.canonicalPath])
+    new File(notes, kind + '-' + UUID.randomUUID() + '.json').write(text, 'UTF-8')
+}
+gradle.allprojects { project ->
+    project.configurations.all { configuration ->
+        if (configuration.name =~ /[rR]untimeClasspath$/) configuration.incoming.afterResolve { incoming ->
+            def graph = incoming.resolutionResult
+            def built = graph.allComponents.findAll { !(it.id instanceof ModuleComponentIdentifier) }
+            def used = built.collectMany { it.dependencies as List }
+            used = used.findAll { it instanceof ResolvedDependencyResult }
+            used = used.findAll { !(it.hasProperty('constraint') && it.constraint) }
+            def fetched = used*.selected*.id.findAll { it instanceof ModuleComponentIdentifier }
+            note('path', project, [
+                built: built*.moduleVersion.collect { it.group + ':' + it.name },
+                fetched: fetched.collect { it.group + ':' + it.module + ':' + it.version },
+            ])
+        }
+    }
+}
+gradle.projectsEvaluated {
+    gradle.rootProject.allprojects.each { project ->
+        def names = [project.group.toString() + ':' + project.name]
+        if (project.plugins.hasPlugin('maven-publish')) {
+            def publications = project.publishing.publications.findAll { it.hasProperty('artifactId') }
+            names += publications.collect { it.groupId + ':' + it.artifactId }
+        }
+        note('project', project, [names: names])
+    }
+}
+"""
+
+
+def has_settings(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in SETTINGS_FILES)
 
 
 def is_gradle_project(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (*_SETTINGS_FILES, "build.gradle", "build.gradle.kts"))
+    return any((folder / name).is_file() for name in (*SETTINGS_FILES, "build.gradle", "build.gradle.kts"))
 
 
 class Gradle:
@@ -69,25 +107,45 @@ class Gradle:
     def prepare(self) -> None:
         """Forgets what the last build published, and links the user's settings, which may hold passwords."""
         shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir()
+        (self._scratch / "notes").mkdir(parents=True)
         users = Path(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle").absolute()
         for name in _USER_FILES:
             (self._folder / name).unlink(missing_ok=True)
             if (users / name).exists():
                 (self._folder / name).symlink_to(users / name)
+        scripts = self._folder / "init.d"
+        if scripts.is_symlink():
+            scripts.unlink()
+        shutil.rmtree(scripts, ignore_errors=True)
+        scripts.mkdir()
+        (scripts / "perftui-notes.gradle").write_text(_NOTING_SCRIPT, encoding="utf-8")
+        for script in (users / "init.d").glob("*"):
+            (scripts / script.name).symlink_to(script)
 
-    def describe(self, function: str, module: str | None, arguments: Sequence[str]) -> list[dict[str, Any]]:
+    def notes(self, kind: str) -> list[dict[str, Any]]:
+        """Return what the builds so far have noted of each `project`, or of each resolved class `path`."""
+        return [json.loads(file.read_bytes()) for file in self._scratch.glob(f"notes/{kind}-*.json")]
+
+    def has_published(self, name: str, version: str) -> bool:
+        """Return whether this build has put `group:name` into its `mavenLocal()`."""
+        group, _, artifact = name.partition(":")
+        return self._scratch.joinpath("maven", *group.split("."), artifact, version).is_dir()
+
+    def describe(
+        self, function: str, module: str | None, arguments: Sequence[str], top: Path | None = None
+    ) -> list[dict[str, Any]]:
         """What `function`, the Groovy closure `describe`, says of the projects in and below `module`.
 
-        Each description gets its project's `folder`, as a path from the current folder.
+        Each description gets its project's `folder`, as a path from the current folder. `top` is the
+        folder of the build, if that is not the module's.
         """
         wanted = Path(module or ".")
         if not wanted.is_dir():
             sys.exit(f"harness.module: this version has no folder {module}. Name a Gradle project's folder.")
-        stands_alone = any((wanted / name).is_file() for name in _SETTINGS_FILES)
-        top = wanted if stands_alone or not is_gradle_project(Path()) else Path()
+        top = top or (wanted if has_settings(wanted) or not is_gradle_project(Path()) else Path())
         script, output = self._scratch / "perftui.gradle", self._scratch / "descriptions"
         script.write_text(function + _INIT_SCRIPT, encoding="utf-8")
+        shutil.rmtree(output, ignore_errors=True)
         output.mkdir()
         options = ["--no-daemon", "--console=plain", "--project-dir", str(top), "--init-script", str(script)]
         options += [*self._properties, f"-Dperftui.output={output}", f"-Dperftui.module={wanted.resolve()}"]

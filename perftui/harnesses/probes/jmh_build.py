@@ -14,19 +14,23 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from perftui.harnesses.probes import (
         gradle_build,
+        gradle_releases,
         jmh_gradle,
         jmh_launch,
         jmh_maven,
         maven_build,
         maven_modules,
+        maven_releases,
     )
 else:
     import gradle_build
+    import gradle_releases
     import jmh_gradle
     import jmh_launch
     import jmh_maven
     import maven_build
     import maven_modules
+    import maven_releases
 
 _PROJECT = Path()
 _BENCHMARK_LIST = "META-INF/BenchmarkList"
@@ -120,7 +124,11 @@ def build_by_gradle(given: argparse.Namespace) -> None:
     if given.command:
         with gradle_build.borrow_gradle(given.cache) as gradle:
             gradle.run_command(given.command)
-        keep([named_jar(given.jar or f"{given.module or '**'}/build/libs/*.jar")], given.artifacts)
+            jar = named_jar(given.jar or f"{given.module or '**'}/build/libs/*.jar")
+            projects = {Path(note["folder"]) for note in gradle.notes("path")}
+            makers = [folder for folder in jar.resolve().parents if folder in projects]
+            gradle_releases.check(gradle, makers[:1], given.gradle_arg)
+        keep([jar], given.artifacts)
     else:
         keep(jmh_gradle.class_path(given.cache, given.module, given.gradle_arg), given.artifacts)
 
@@ -148,7 +156,12 @@ def build_by_maven(given: argparse.Namespace) -> None:
             elif build.reactor:
                 build.install_by_maven()
             build.against_installed()
-        keep([named_jar(given.jar)] if given.jar else module_class_path(module), given.artifacts)
+        entries = [named_jar(given.jar)] if given.jar else module_class_path(module)
+        if not given.release:
+            maker = next((each for each in entries[0].parents if (each / "pom.xml").is_file()), module)
+            used = jmh_maven.class_path(maker) or maven_releases.shaded_into(maven, entries)
+            maven_releases.check(maven, given.cache, {maker: used})
+        keep(entries, given.artifacts)
 
 
 def _prefers_gradle(folder: Path, given: argparse.Namespace) -> bool:

@@ -1,4 +1,4 @@
-"""Building a Gradle project's JMH benchmarks. It needs the probe gradle_build.py."""
+"""Building a Gradle project's JMH benchmarks."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from perftui.harnesses.probes import gradle_build
+    from perftui.harnesses.probes import gradle_build, gradle_releases
 else:
     import gradle_build
+    import gradle_releases
 
 _BENCHMARK_LIST = "META-INF/BenchmarkList"
 # The plugin is known by its tasks, which both of its ids have. Its one big jar would only cost time.
@@ -47,9 +48,10 @@ def class_path(cache: Path, module: str | None, gradle_args: list[str]) -> list[
     """Builds the benchmarks of the project in the folder `module`, or else of the only one that has any."""
     with gradle_build.borrow_gradle(cache) as gradle:
         builds = gradle.describe(_DESCRIBE, module, gradle_args)
-    builds = [build for build in builds if any(map(_lists_benchmarks, build["own"]))]
-    if module:
-        builds = [build for build in builds if build["folder"] == Path(module)] or builds
+        builds = [build for build in builds if any(map(_lists_benchmarks, build["own"]))]
+        if module:
+            builds = [build for build in builds if build["folder"] == Path(module)] or builds
+        gradle_releases.check(gradle, {build["folder"] for build in builds}, gradle_args)
     if not builds:
         sys.exit(
             f"Gradle built no JMH benchmarks in {module or 'this version'}. Check harness.module, and that "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from . import gradle_build
+from . import gradle_build, gradle_releases
 from .junit_modules import Module, class_name
 
 # Builds often hand all of Gradle's own system properties on, which describe its JVM and not the tests'.
@@ -40,6 +40,7 @@ def build(cache: Path, module: str | None, arguments: list[str], command: str | 
         if command:
             gradle.run_command(command)
         found = gradle.describe(_DESCRIBE, module, arguments)
+        gradle_releases.check(gradle, [each["folder"] for each in found if each["files"]], arguments)
     return [
         Module(
             folder=str(each["folder"]),

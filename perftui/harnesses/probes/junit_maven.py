@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
-from . import junit_surefire, jvm_tools, maven_build, maven_checks, maven_modules
+from . import junit_surefire, jvm_tools, maven_build, maven_checks, maven_modules, maven_releases
 from .junit_modules import Module
 
 _EFFECTIVE_POM_GOAL = "org.apache.maven.plugins:maven-help-plugin:3.5.1:effective-pom"
@@ -43,6 +43,8 @@ def build(cache: Path, module: str | None, arguments: list[str], command: str | 
                 listed = folder / maven_build.CLASS_PATH_FILE
                 jars = os.fsdecode(listed.read_bytes()).strip().split(os.pathsep) if listed.is_file() else []
                 modules.append(junit_surefire.read_module(pom, folder, list(filter(None, jars))))
+        used = {Path(each.folder): list(map(Path, each.class_path)) for each in modules if each.classes}
+        maven_releases.check(maven, cache, used)
         for each in modules:
             each.class_path[:0] = _fetch_missing(maven, each.class_path, arguments) if each.classes else []
     return modules

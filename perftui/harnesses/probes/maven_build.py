@@ -71,6 +71,13 @@ class Maven:
         group, name, version = library.split(":")
         return self._repository.joinpath(*group.split("."), name, version, f"{name}-{version}.jar")
 
+    def coordinates_of(self, jar: Path) -> tuple[str, str] | None:
+        """Return `group:name` and the version of a file, if it is in the local repository."""
+        if not jar.resolve().is_relative_to(self._repository.resolve()):
+            return None
+        *group, name, version, _ = jar.resolve().relative_to(self._repository.resolve()).parts
+        return f"{'.'.join(group)}:{name}", version
+
     def installed(self) -> list[Path]:
         """The folders of artifacts that were built here, as opposed to downloaded."""
         # Maven notes where each file came from as `FILE>REPOSITORY=`, with no repository for its own.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -39,6 +41,25 @@ def depends_on(pom: ElementTree.Element, group: str) -> bool:
     return builds_code and group in _texts(pom, "{*}dependencies/{*}dependency/{*}groupId")
 
 
+def by_coordinates(files: Iterable[Path]) -> dict[str, Path]:
+    """Return the folders of the POMs that can be read, by `group:artifact`."""
+    found = {}
+    for file in files:
+        with contextlib.suppress(OSError, ElementTree.ParseError):
+            pom = parse(file.read_bytes())
+            group = text_of(pom, "groupId") or text_of(pom, "parent/{*}groupId")
+            found[f"{_filled(pom, group)}:{_filled(pom, text_of(pom, 'artifactId'))}"] = file.parent
+    return found
+
+
+def needed_artifacts(file: Path) -> list[str]:
+    """Return the artifacts that a POM depends on, if it can be read."""
+    with contextlib.suppress(OSError, ElementTree.ParseError):
+        pom = parse(file.read_bytes())
+        return [_filled(pom, name) for name in _texts(pom, "{*}dependencies/{*}dependency/{*}artifactId")]
+    return []
+
+
 def text_of(element: ElementTree.Element, child: str) -> str:
     return (element.findtext("{*}" + child) or "").strip()
 
@@ -52,6 +73,13 @@ def parse(raw: bytes) -> ElementTree.Element:
     # Maven forgives what this parser does not: any encoding, leading space, and HTML's entities.
     text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     return ElementTree.fromstring(text.lstrip().replace("&", "&amp;"))
+
+
+def _filled(pom: ElementTree.Element, text: str) -> str:
+    """Return the text with the values of the POM's own properties."""
+    for each in pom.iterfind("{*}properties/*"):
+        text = text.replace(f"${{{each.tag.rpartition('}')[2]}}}", (each.text or "").strip())
+    return text
 
 
 def _texts(pom: ElementTree.Element, path: str) -> list[str]:

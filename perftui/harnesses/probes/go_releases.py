@@ -1,0 +1,46 @@
+"""Failing a Go build whose benchmarks use a release or vendored copy of one of the repository's modules."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from . import releases
+from .python_site import ProbeError
+
+_CURE = (
+    "Add a replace directive to their go.mod, or run `go work init . FOLDER` in build.command. "
+    'If they have a vendor folder, also set go_args = "-mod=mod".'
+)
+
+
+def check(folder: str, packages: list[dict[str, Any]]) -> None:
+    """`packages` is what `go list -deps -test` says of the packages with benchmarks."""
+    top = releases.repository_top()
+    texts = (file.read_text(errors="replace") for file in releases.own_files("go.mod"))
+    own = {name for text in texts for name in re.findall(r'(?m)^module\s+"?([^\s"]+)', text)}
+    listed = {each["ImportPath"]: each for each in packages if "Module" in each}
+    built = {path: each for path, each in listed.items() if _is_built_here(each)}
+    fetched = {}
+    for package in built.values():
+        imports = set(package.get("Imports", ()))
+        if Path(package["Module"]["Dir"]).resolve() == top:
+            # The releases that the program itself imports are part of it, so only its tests count.
+            plain = listed.get(package["ImportPath"].split()[0], {})
+            imports -= set(plain.get("Imports", ()))
+        for path in imports:
+            if path in listed and path not in built:
+                module = listed[path]["Module"]
+                module = module["Replace"] if "Version" in module.get("Replace", {}) else module
+                fetched[module["Path"]] = module.get("Version", "")
+    names = (each["Module"]["Path"] for each in built.values())
+    for name in releases.in_place_of_commit(own.intersection(fetched), names):
+        raise ProbeError(releases.refusal(folder, f"{fetched[name]} of {name}", _CURE))
+
+
+def _is_built_here(package: dict[str, Any]) -> bool:
+    module = package["Module"].get("Replace", package["Module"])
+    if module.get("Version") or "Dir" not in package["Module"]:
+        return False
+    return not package.get("Dir", "").endswith(f"/vendor/{package['ImportPath'].split()[0]}")

@@ -1,0 +1,41 @@
+"""Telling when benchmarks use a release of the repository's own code, which no commit can change."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+_FOREIGN = re.compile(
+    r"(?i)vendor(ed)?|(third|3rd)[-_]?party|extern(als?)?|_?deps|examples?|samples?|testdata|fixtures"
+    r"|resources|node_modules|(perftui-)?target|\..*"
+)
+_MAJOR_VERSION = re.compile(r"([-_./]v|[-_]?)\d+$")
+
+
+def repository_top() -> Path:
+    """Return the top of the checkout, which is above the current folder if the project is in a subfolder."""
+    here = Path.cwd()
+    return next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
+
+
+def own_files(*names: str) -> list[Path]:
+    """Return the repository's files of these names, without vendored code, examples and test data."""
+    found = []
+    for folder, folders, files in os.walk(repository_top()):
+        folders[:] = sorted(name for name in folders if not _FOREIGN.fullmatch(name))
+        found += [Path(folder, name) for name in names if name in files]
+    return found
+
+
+def in_place_of_commit(released: Iterable[str], built: Iterable[str]) -> list[str]:
+    """Return the released packages that are not used beside the commit's own, of any major version."""
+    stems = {_MAJOR_VERSION.sub("", name) for name in built}
+    return sorted({name for name in released if _MAJOR_VERSION.sub("", name) not in stems})
+
+
+def refusal(folder: str, release: str, cure: str) -> str:
+    return (
+        f"The benchmarks in {folder}/ use the release {release}, so this version's code would not run. {cure}"
+    )
