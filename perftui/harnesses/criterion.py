@@ -101,6 +101,9 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
         targets = self.probe("targets", site, "criterion_targets.reconcile")
         return [*super().build(site), targets, self.probe("compile", site, "criterion_build.build", **chosen)]
 
+    def renew(self, site: Site) -> list[Step]:
+        return [self.probe("renew", site, "criterion_build.renew", module=self.settings.module)]
+
     def list_benchmarks(self, site: Site) -> list[Step]:
         return [self.probe("list", site, "criterion_run.list_benchmarks", listing=site.listing)]
 

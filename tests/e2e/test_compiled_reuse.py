@@ -5,6 +5,7 @@ import pytest
 from tests.support.cli import events_of
 from tests.support.compiled import TOOLCHAINS
 from tests.support.programs import require
+from tests.support.project import Project
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -121,3 +122,29 @@ def test_criterion(project, perftui, mode):
         env={"set": {**TOOLCHAINS, "CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS": "fallback"}},
     )
     assert run_twice(perftui, lambda row: row["benchmark"]) == ({(plain, "value 1"), (tied, "value 1")}, 1)
+
+
+def test_a_crate_without_a_lock_is_built_anew_once_a_dependency_has_moved(project, perftui, tmp_path):
+    require("cargo")
+    rates = Project(tmp_path / "rates")
+    package = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
+    rates.commit({"Cargo.toml": package.format("rates"), "src/lib.rs": "pub const RATE: u8 = 1;"})
+    manifest = (
+        f'[dependencies]\nrates.git = "{rates.path.as_uri()}"\n[[bench]]\nname = "work"\nharness = false'
+    )
+    listing = 'fn main() { println!("rate {}: benchmark", rates::RATE); }'
+    project.commit({"Cargo.toml": package.format("shop") + manifest, "benches/work.rs": listing})
+    project.configure(
+        harness={"kind": "criterion", "targets": "work"},
+        measure={"rounds": 1},
+        env={"set": {**TOOLCHAINS, "CARGO_HOME": str(tmp_path / "cargo")}},
+    )
+
+    def listed():
+        """The program only lists its benchmark, so that becomes a gap."""
+        perftui("run", expect=3)
+        return {gap[1] for gap in perftui.gaps()}, perftui.status()["builds"]["cached"]
+
+    assert [listed(), listed()] == [({"rate 1"}, 0), ({"rate 1"}, 1)]
+    rates.commit({"src/lib.rs": "pub const RATE: u8 = 2;"})
+    assert listed() == ({"rate 2"}, 0)

@@ -16,6 +16,7 @@ from .shared_libraries import keep_libraries
 _USES_CRITERION = re.compile(r"\bcriterion(::|_main!|_group!)|\bcrate criterion\b|\bCriterion::")
 _BUILD_PATH = re.compile(r'\benv!\s*\(\s*"CARGO_(MANIFEST_DIR|BIN_EXE_)')
 _SETTINGS = ("warm_up_time", "measurement_time", "sample_size")
+_MADE_LOCK = "made-Cargo.lock"
 
 
 class _Bench(NamedTuple):
@@ -39,6 +40,8 @@ def build(site: Site, module: str | None, targets: list[str], cargo_args: list[s
     workspace = _read_workspace(cargo, folder)
     benches, compiled = _find_benches(workspace, folder, targets), set[str]()
     target, messages = site.checkout / "perftui-target", list[dict[str, Any]]()
+    lock = Path(workspace["workspace_root"], "Cargo.lock")
+    has_own_lock = lock.exists()
 
     def compile_all() -> None:
         for features in sorted({bench.features for bench in benches}):
@@ -63,9 +66,24 @@ def build(site: Site, module: str | None, targets: list[str], cargo_args: list[s
             compile_all()
         cargo_releases.check(workspace["packages"], sorted({each.package for each in benches}), compiled)
         _keep_benches(site, benches, messages, target)
+        if lock.exists() and not has_own_lock:
+            shutil.copyfile(lock, site.artifacts / _MADE_LOCK)
     finally:
         if not is_incremental(site):
             cargo_target.give_back(site, target, messages)
+
+
+def renew(site: Site, module: str | None) -> None:
+    """Refuse a cached build without a lock file of its own if a new build would get other releases."""
+    if not (made := site.artifacts / _MADE_LOCK).exists():
+        return
+    cargo = find_tool("cargo", "Install Rust, for example with fleet.setup.")
+    folder = module_folder(site, module, "Cargo.toml")
+    # If Cargo can't reach its registry, no new build works here either.
+    if capture([cargo, "generate-lockfile", "--quiet"], folder).returncode == 0:
+        lock = Path(_read_workspace(cargo, folder)["workspace_root"], "Cargo.lock")
+        if lock.read_bytes() != made.read_bytes():
+            raise ProbeError("a dependency has had a release since this build was cached")
 
 
 def _read_workspace(cargo: str, folder: Path) -> dict[str, Any]:
