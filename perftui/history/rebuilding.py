@@ -14,7 +14,7 @@ from perftui.store.records import RunRecords
 def summarise_strays(archive: Archive) -> Iterator[str]:
     """Yields what is wrong with those that can't be read."""
     summarised = set(map(run_of, archive.bucket.names(RUNS)))
-    ids = (name.split("/")[1] for name in archive.bucket.names("runs/") if name.endswith("/manifest.json"))
+    ids = archive.bucket.folders("runs/")
     for records in (RunRecords(archive.bucket, id) for id in ids if id not in summarised):
         try:
             if (manifest := records.read_manifest()) and is_for_history(manifest):

@@ -101,9 +101,7 @@ def _from_store(url: str) -> RunFolder:
     if run_id in known:
         return _refreshed(known[run_id])
     bucket = open_bucket(settings)
-    ids = (
-        [run_id] if run_id else [name.split("/")[1] for name in bucket.names("runs/") if "/manifest." in name]
-    )
+    ids = [run_id] if run_id else bucket.folders("runs/")
     manifests = [manifest for each in ids if (manifest := RunRecords(bucket, each).read_manifest())]
     if not manifests:
         raise UsageError(

@@ -31,6 +31,9 @@ class Bucket(Protocol):
     def names(self, prefix: str) -> list[str]:
         """The sorted names of all objects below a prefix that ends in `/`."""
 
+    def folders(self, prefix: str) -> list[str]:
+        """The sorted, bare names of the folders directly below such a prefix. Their objects aren't listed."""
+
     def checksum(self, name: str) -> Checksum | None: ...
 
     def upload_url(self, name: str) -> str | None:

@@ -7,6 +7,8 @@ from perftui.model.errors import StoreError
 from perftui.store.bucket import Checksum, Progress
 from perftui.store.files import draft_in, write_durably
 
+_UNLISTED = (FileNotFoundError, NotADirectoryError, PermissionError)
+
 
 class FolderBucket:
     """A bucket in a folder on the controller."""
@@ -39,6 +41,11 @@ class FolderBucket:
         with self._explained("list"):
             return sorted(self._walk(f"{prefix.rstrip('/')}/".lstrip("/")))
 
+    def folders(self, prefix: str) -> list[str]:
+        with self._explained("list"), suppress(*_UNLISTED), os.scandir(self._folder / prefix) as entries:
+            return sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+        return []
+
     def checksum(self, name: str) -> Checksum | None:
         data = self.read(name)
         return None if data is None else Checksum.of(data)
@@ -48,8 +55,7 @@ class FolderBucket:
 
     def _walk(self, prefix: str) -> Iterator[str]:
         """Without pathlib, which would take seconds over a long run's bundles."""
-        unlisted = (FileNotFoundError, NotADirectoryError, PermissionError)
-        with suppress(*unlisted), os.scandir(self._folder / prefix) as entries:
+        with suppress(*_UNLISTED), os.scandir(self._folder / prefix) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     yield from self._walk(f"{prefix}{entry.name}/")

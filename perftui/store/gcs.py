@@ -95,6 +95,11 @@ class GcsBucket:
         # The cloud console and gcsfuse make objects that stand for folders.
         return sorted(name for name in names if not name.endswith("/"))
 
+    def folders(self, prefix: str) -> list[str]:
+        with self._explained("list"):
+            found = [each for page in self._list(prefix, delimiter="/").pages for each in page.prefixes]
+        return sorted({each.removeprefix(self._prefix + prefix).rstrip("/") for each in found} - {""})
+
     def checksum(self, name: str) -> Checksum | None:
         with self._explained("read"):
             blob = self._bucket.get_blob(self._prefix + name, timeout=_TIMEOUT, retry=_RETRY)
@@ -128,19 +133,20 @@ class GcsBucket:
     def _blob(self, name: str) -> Any:
         return self._bucket.blob(self._prefix + name)
 
-    def _list(self, prefix: str, limit: int | None = None) -> list[Any]:
-        blobs = self._bucket.list_blobs(
+    def _list(self, prefix: str, limit: int | None = None, delimiter: str | None = None) -> Any:
+        """An iterator, which asks for each page when it gets there."""
+        return self._bucket.list_blobs(
+            delimiter=delimiter,
             prefix=self._prefix + prefix,
             max_results=limit,
-            fields="items(name),nextPageToken",
+            fields="items(name),prefixes,nextPageToken",
             timeout=_TIMEOUT,
             retry=_RETRY,
         )
-        return list(blobs)
 
     def _require_bucket(self) -> None:
         """A missing object and a missing bucket give the same 404; only the latter fails a listing."""
-        self._list("", limit=1)
+        list(self._list("", limit=1))
 
     def _checksum_of(self, name: str, blob: Any) -> Checksum | None:
         if blob.md5_hash:

@@ -48,3 +48,16 @@ def test_one_of_several_threads_wins_a_name(bucket):
         won = list(pool.map(lambda number: bucket.create("prize", b"%d" % number), range(8)))
     assert won.count(True) == 1
     assert bucket.read("prize") == b"%d" % won.index(True)
+
+
+def test_folders_are_those_directly_below_a_prefix(bucket):
+    assert bucket.folders("runs/") == []
+    for name in (
+        "runs/b/manifest.json",
+        "runs/a/results/i/1",
+        "runs/a/results/i/2",
+        "runs/file",
+        "runs2/c/1",
+    ):
+        bucket.create(name, b".")
+    assert bucket.folders("runs/") == ["a", "b"]
