@@ -23,7 +23,9 @@ _WATCH_SECONDS = 0.5
 _CPUS = "/sys/devices/system/cpu"
 
 
-def check_up(workdir: str, tools: list[str], env: dict[str, str]) -> dict[str, Any]:
+def check_up(workdir: str, tools: list[str], env: dict[str, str], withheld: list[str]) -> dict[str, Any]:
+    for name in withheld:
+        os.environ.pop(name, None)
     found = {**_activity(), **_room(Path(workdir).expanduser().absolute())}
     found["governors"] = sorted({_read(each) for each in glob.glob(f"{_CPUS}/cpu*/cpufreq/scaling_governor")})
     found["turbo"] = _read(f"{_CPUS}/intel_pstate/no_turbo") == "0" or _read(f"{_CPUS}/cpufreq/boost") == "1"

@@ -87,7 +87,7 @@ class Execution:
             "task": self.task.id,
             "about": json.loads(self.task.about or "null"),
             "outcome": self._outcome,
-            "detail": self._log.mask(self._detail),
+            "detail": self._log.masker.log(self._detail),
             "started": self.started,
             "seconds": time.perf_counter() - began,
             "steps": self._steps,
@@ -205,7 +205,7 @@ class Execution:
         return BuildInputs(self.task, self._workspace, self._inherited, self._secrets)
 
     def _say(self, note: str) -> None:
-        self._log.add([f"── {self._log.mask(note)}"])
+        self._log.add([f"── {self._log.masker.log(note)}"])
 
     def _run_steps(self, steps: Iterable[Step], env: Mapping[str, str]) -> None:
         for step in steps:
@@ -254,7 +254,8 @@ class Execution:
             if _size(file) > MAX_COLLECTED_BYTES:
                 self._fail("failed", f"its {name} is larger than 64 MiB; make it report fewer values")
             elif file.is_file():
-                text = self._log.mask(file.read_bytes().decode(errors="replace"))
+                text = file.read_bytes().decode(errors="replace")
+                text = self._log.masker.result(text, is_listing=self.task.HasField("build"))
                 if _fits_a_message(text):
                     files[name] = text
                 else:

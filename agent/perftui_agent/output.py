@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import collections
+import contextlib
 import ctypes
-import json
 import os
 import re
 import sys
@@ -12,10 +13,14 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
+from perftui_agent.masking import Masker, replace
+
 MAX_LINE = 4096
 _MAX_READ = 2**20
 _MAX_LOG_FILE = 16 * 2**20
 _PUNCH_HOLE = 0x03
+_WRAPPED_LINE = re.compile(r"[A-Za-z0-9+/_-]{60}\r?\n|(?: [0-9a-f]{2}){16}\n")
+"""The end of a full line of base64 or hex."""
 
 
 class LiveLog:
@@ -23,26 +28,10 @@ class LiveLog:
 
     def __init__(self) -> None:
         self._lines: collections.deque[str] = collections.deque(maxlen=2000)
-        self._secrets: re.Pattern[str] | None = None
+        self.masker = Masker()
 
     def __len__(self) -> int:
         return len(self._lines)
-
-    def hide(self, secrets: Iterable[str]) -> None:
-        # Output is handled a line at a time, so a key of several lines is too.
-        parts = {line.strip() for secret in secrets for line in secret.splitlines()}
-        # As a result spells them, or parsing it would bring them back.
-        parts |= {
-            json.dumps(part, ensure_ascii=each)[1:-1]
-            for part in parts
-            for each in (True, False)
-            if len(part) >= 4
-        }
-        longest_first = sorted((part for part in parts if len(part) >= 4), key=len, reverse=True)
-        self._secrets = re.compile("|".join(map(re.escape, longest_first))) if longest_first else None
-
-    def mask(self, text: str) -> str:
-        return self._secrets.sub("***", text) if self._secrets else text
 
     def add(self, lines: Iterable[str]) -> None:
         self._lines.extend(line[:MAX_LINE] for line in lines)
@@ -51,58 +40,86 @@ class LiveLog:
         return [self._lines.popleft() for _ in range(len(self._lines))]
 
 
+class _Reader:
+    """Masks a file's text as it comes. It holds back an end that may be the first half of a secret."""
+
+    def __init__(self) -> None:
+        self.offset = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._held = ""
+        self._follows_gap = False
+
+    def skip_to(self, offset: int) -> None:
+        self.offset, self._held, self._follows_gap = offset, "", True
+        self._decoder.reset()
+
+    def take(self, data: bytes, masker: Masker, final: bool) -> str:
+        self.offset += len(data)
+        text = self._held + self._decoder.decode(data, final)
+        start, end = 0, len(text) if final else _end_of_whole_lines(text, masker.reach)
+        if self._follows_gap:  # It may begin with the second half of a secret.
+            start = text.find("\n", masker.reach, masker.reach + MAX_LINE) + 1 or masker.reach
+        spans = masker.spans_in_log(text) if start < end else []
+        for first, last in spans:
+            start, end = first if first < start < last else start, first if first < end < last else end
+        if end <= start:
+            self._held = text
+            return ""
+        self._held, self._follows_gap = text[end:], False
+        return replace(text[start:end], [(a - start, b - start) for a, b in spans if start <= a < end])
+
+
+def _end_of_whole_lines(text: str, reach: int) -> int:
+    end = whole = text.rfind("\n") + 1
+    while end and whole - end < reach and _WRAPPED_LINE.search(text, max(0, end - 62), end):
+        end = text.rfind("\n", 0, end - 1) + 1
+    return end if len(text) - end <= _MAX_READ // 2 + reach else len(text) - reach
+
+
 class Transcript:
     """One task's output: the start and the end of it, if it is long."""
 
     def __init__(self, live: LiveLog) -> None:
         self._live = live
         self._lock = threading.Lock()
-        self._offsets: dict[Path, int] = {}
+        self._readers: dict[Path, _Reader] = {}
         self._text = ""
         self._log_file: Path | None = None
 
     def follow(self, log_file: Path, stdout_file: Path | None) -> None:
         with self._lock:
             self._log_file = log_file
-            self._offsets = {path: 0 for path in (stdout_file, log_file) if path}
+            self._readers = {path: _Reader() for path in (stdout_file, log_file) if path}
 
     def poll(self, final: bool = False) -> None:
         with self._lock:
-            for path in self._offsets:
+            for path in self._readers:
                 self._read(path, final)
             if final:
-                self._offsets = {}
+                self._readers = {}
 
     def text(self, limit: int) -> str:
         return _shorten(self._text, limit)
 
     def _read(self, path: Path, final: bool) -> None:
-        offset = self._offsets[path]
-        try:
-            size = path.stat().st_size
-            if size <= offset:
-                return
-            start = max(offset, size - _MAX_READ)
-            with path.open("rb") as file:
-                file.seek(start)
-                data = file.read(size - start)
-        except OSError:
-            return
-        # Up to the end of a line, as half a secret would not be masked.
-        whole = data.rfind(b"\n") + 1
-        if final or len(data) - whole > _MAX_READ // 2:
-            whole = len(data)
-        self._offsets[path] = start + whole
-        if start > offset:
-            self._keep(f"[{start - offset:,} bytes of output left out]\n")
-        self._keep(data[data.find(b"\n") + 1 if start > offset else 0 : whole].decode(errors="replace"))
-        if path == self._log_file and size > _MAX_LOG_FILE and not _free_start(path, self._offsets[path]):
+        reader, data, size = self._readers[path], b"", 0
+        with contextlib.suppress(OSError):
+            if (size := path.stat().st_size) - reader.offset > _MAX_READ:
+                self._keep(f"[{size - _MAX_READ - reader.offset:,} bytes of output left out]\n")
+                reader.skip_to(size - _MAX_READ)
+            if size > reader.offset:
+                with path.open("rb") as file:
+                    file.seek(reader.offset)
+                    data = file.read(size - reader.offset)
+        if data or final:
+            self._keep(reader.take(data, self._live.masker, final))
+        if data and path == self._log_file and size > _MAX_LOG_FILE and not _free_start(path, reader.offset):
             os.truncate(path, 0)
-            self._offsets[path] = 0
+            reader.skip_to(0)
 
     def _keep(self, text: str) -> None:
         if text:
-            text = self._live.mask(text if text.endswith("\n") else text + "\n")
+            text = text if text.endswith("\n") else text + "\n"
             self._live.add(text[-(2**17) :].splitlines())
             self._text = _shorten(self._text + text, 2 * _MAX_READ)
 

@@ -14,8 +14,10 @@ import grpc
 
 from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, orphans, transfers
 from perftui_agent.archives import blob_path
+from perftui_agent.credentials import find_credentials
 from perftui_agent.facts import machine_facts
 from perftui_agent.ledger import Ledger
+from perftui_agent.masking import Masker, Secret
 from perftui_agent.steal import StealMeter
 from perftui_agent.stubs import agent_pb2 as pb
 from perftui_agent.stubs.agent_pb2_grpc import AgentServicer
@@ -44,6 +46,7 @@ class Service(AgentServicer):
         self._epoch = int(self._epoch_file.read_text()) if self._epoch_file.exists() else 0
         self.worker = Worker(workspace, self._ledger, turn, self._announce)
         self.worker.env = {**env, orphans.MARK: str(workspace.folder), "PERFTUI_INSTANCE": instance}
+        self._private: set[str] = set()
 
     async def supervise(self, lease: float) -> None:
         """Watch over the running task, and leave when idle and alone for a whole lease."""
@@ -64,9 +67,7 @@ class Service(AgentServicer):
 
     async def Hello(self, request: pb.Greeting, context: Any) -> pb.Introduction:
         await self._admit(context)
-        if request.secrets:  # A coordinator that only stops the run has none.
-            self.worker.log.hide(request.secrets.values())
-            self.worker.secrets = dict(request.secrets)
+        self._keep_secrets(request)
         self.worker.trouble = ""
         return pb.Introduction(
             protocol=PROTOCOL,
@@ -147,6 +148,16 @@ class Service(AgentServicer):
         self.wipe = request.wipe and not self._ledger.unsettled()
         self.exiting.set()
         return pb.Nothing()
+
+    def _keep_secrets(self, greeting: pb.Greeting) -> None:
+        """What an earlier coordinator said still holds: one that only stops the run has no secrets."""
+        worker = self.worker
+        worker.secrets = dict(greeting.secrets) or worker.secrets
+        worker.env = {name: value for name, value in worker.env.items() if name not in greeting.withheld}
+        self._private.update(greeting.private)
+        inherited = find_credentials(os.environ, self._private, greeting.key_files)
+        given = (Secret(name, value) for name, value in worker.secrets.items())
+        worker.log.masker = Masker([*inherited, *given, *find_credentials(worker.secrets)])
 
     def _announce(self) -> None:
         if not self._news.is_set():

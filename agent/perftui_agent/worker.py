@@ -127,7 +127,7 @@ class Worker:
 
     def _give_up(self, trouble: str) -> None:
         with self._changed:
-            self.trouble = self.log.mask(trouble)
+            self.trouble = self.log.masker.log(trouble)
             self._queue.clear()
             self.execution = None
             self._changed.notify_all()
@@ -204,7 +204,7 @@ class Worker:
         made_by, names = self._listings.get(task.listed_in, (None, set()))
         if made_by != tuple(task.needs):
             text = self._workspace.inside(task.listed_in).read_bytes().decode(errors="replace")
-            names = set(listed_names(self.log.mask(text)))
+            names = set(listed_names(self.log.masker.result(text, is_listing=True)))
             if len(self._listings) >= 64:
                 self._listings.clear()
             self._listings[task.listed_in] = (tuple(task.needs), names)

@@ -29,16 +29,21 @@ def collect(
     Safe under cron: with nothing new, or while another collect is at work, it does nothing. It goes on with a
     run that was cut short. `perftui attach` shows the run in the TUI.
     """
+    import contextlib
     import signal
     import time
 
     from perftui.cli.collector import Collector
     from perftui.cli.drive import Manner
     from perftui.cli.output import tell
+    from perftui.config.load import load_config
     from perftui.model.errors import ExitCode, PerftuiError
 
     manner = Manner(no_ui=True, as_json=as_json, accept_keys=accept_keys)
     collectors = [Collector(path, configuration, local, manner) for path in configs or [Path("perftui.toml")]]
+    for path in configs or ():
+        with contextlib.suppress(PerftuiError):  # Its collector says what is wrong.
+            load_config(path)  # This notes its webhook, which the other projects' builds must not get either.
     while True:
         codes = []
         for collector in collectors:

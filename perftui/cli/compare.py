@@ -69,6 +69,7 @@ def compare(
     confirmed regression, and with 3 if it can't tell. The summary is Markdown unless stdout is a terminal.
     """
     from perftui.cli.output import check_writable, is_stdout
+    from perftui.config.secrets import key_files
     from perftui.model.errors import UsageError
     from perftui.model.manifest import Mode
     from perftui.versions.comparison import choose_pair
@@ -84,7 +85,9 @@ def compare(
 
     def choose(settings: "Config") -> "Pair":
         own_files = [Path(path).absolute() for path in (settings.store.url, output) if path]
-        return choose_pair(open_repository(settings.project.repo), base, head, own_files)
+        return choose_pair(
+            open_repository(settings.project.repo), base, head, [*own_files, *key_files(settings)]
+        )
 
     launch = Launch(
         config=config,

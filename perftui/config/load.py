@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from perftui.config.schema import NO_HARNESS, Config
+from perftui.config.secrets import note_secrets
 from perftui.config.values import check_path_is_text
 from perftui.model.errors import UsageError
 from perftui.model.text import suggestion
@@ -40,9 +41,11 @@ def load_config(path: Path, overrides: Mapping[str, object] | None = None) -> Co
         if isinstance(document.setdefault(table, {}), dict):
             document[table][key] = value
     try:
-        return validate(Config, document, folder=path.absolute().parent)
+        config = validate(Config, document, folder=path.absolute().parent)
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
+    note_secrets(config)
+    return config
 
 
 def validate(model: type[Model], data: object, *, table: str = "", folder: Path = Path()) -> Model:

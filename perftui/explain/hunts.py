@@ -14,6 +14,7 @@ from perftui.analysis.genetics import Breeding
 from perftui.config.hunt import Hunt
 from perftui.config.load import load_config, read_text, validate
 from perftui.config.schema import Config
+from perftui.config.secrets import key_files
 from perftui.model.errors import UsageError
 from perftui.model.hunt import SAVED, Input
 from perftui.model.manifest import Mode
@@ -45,7 +46,7 @@ def check_hunt(config: Config) -> Config:
 def hunt_versions(config: Config, version: str | None, against: str | None, worktree: bool = False) -> Pair:
     """Return the versions of a hunt. Unless a version is named, the base is the merge base."""
     repository = open_repository(config.project.repo)
-    own_files = [Path(config.store.url)] if config.store.url else []
+    own_files = [*map(Path, filter(None, [config.store.url])), *key_files(config)]
     if not against:
         return Pair([select_single(repository, None if worktree else version or "HEAD", own_files)])
     if not (worktree or version or ".." in against):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from perftui.config.fleet import Fleet
+from perftui.config.secrets import masked
 from perftui.fleet.connector import Connector, Pipes
 from perftui.fleet.runtime import RuntimeCache, agent_release, own_paths, packages_for
 from perftui.model.errors import InstanceError
@@ -102,7 +103,7 @@ async def _receive(pipes: Pipes, connector: Connector) -> Any:
         async with asyncio.timeout(_ANSWER_SECONDS):
             while line := (await pipes.stdout.readline()).decode(errors="replace"):
                 if not line.startswith(bridge.MARKER):
-                    last_words = one_line(line)[:200] or last_words
+                    last_words = one_line(masked(line))[:200] or last_words
                 elif not line.endswith("\n"):
                     raise ConnectionResetError
                 elif "error" in (message := json.loads(line.removeprefix(bridge.MARKER))):

@@ -9,6 +9,8 @@ from pathlib import Path
 import grpc
 
 from perftui.config.home import private_socket
+from perftui.config.schema import Config
+from perftui.config.secrets import private_variables, withheld_variables
 from perftui.fleet.bootstrap import Launch, python_command, start_agent
 from perftui.fleet.connector import Connector, Pipes, Reader, Writer
 from perftui.fleet.runtime import RuntimeCache
@@ -37,11 +39,14 @@ class AgentClient:
         self._stub = AgentStub(channel)
         self._metadata = ((EPOCH_KEY, str(epoch)),)
 
-    async def hello(self, secret_values: Mapping[str, str]) -> pb.Introduction:
+    async def hello(self, secret_values: Mapping[str, str], config: Config | None = None) -> pb.Introduction:
+        greeting = pb.Greeting(secrets=secret_values)
+        if config:
+            greeting.private.extend(private_variables(config))
+            greeting.withheld.extend(withheld_variables(config))
+            greeting.key_files.extend(filter(None, [config.store.credentials]))
         with _explained():
-            call = self._stub.Hello(
-                pb.Greeting(secrets=secret_values), metadata=self._metadata, timeout=SILENCE_SECONDS
-            )
+            call = self._stub.Hello(greeting, metadata=self._metadata, timeout=SILENCE_SECONDS)
             introduction: pb.Introduction = await call
         return introduction
 

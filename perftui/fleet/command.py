@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator
 
 from perftui.config.fleet import Host
+from perftui.config.secrets import masked
 from perftui.fleet.connector import Connector, Pipes, shell_line
 from perftui.fleet.local import spawned
 from perftui.model.errors import InstanceError
@@ -32,7 +33,7 @@ class CommandConnector(Connector):
                 errors.seek(0)
                 if not (error.passing and (said := errors.read().decode(errors="replace").strip())):
                     raise
-                words = one_line(said.splitlines()[-1])[:300]
+                words = one_line(masked(said).splitlines()[-1])[:300]
                 raise InstanceError(f"{error}; {self._words[0]} says: {words}", passing=True) from error
 
     def _around(self, argv: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from perftui.config.fleet import Host
 from perftui.config.schema import Config
+from perftui.config.secrets import withheld_variables
 from perftui.fleet.command import CommandConnector
 from perftui.fleet.connector import Connector
 from perftui.fleet.cores import share_cores
@@ -23,7 +24,7 @@ _SRUN_PATIENCE = 2.0
 
 class Connectors:
     def __init__(self, config: Config, run: str, config_folder: str, ask: AskAboutKey | None) -> None:
-        self._fleet, self._secrets = config.fleet, config.env.secret
+        self._fleet, self._secrets = config.fleet, [*config.env.secret, *withheld_variables(config)]
         self._run, self._config_folder = run, config_folder
         self._ask = ask
         self._cores = dict(

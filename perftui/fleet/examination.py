@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from perftui.config.secrets import masked
 from perftui.fleet.bootstrap import ask_python
 from perftui.fleet.connector import Connector
 from perftui_agent import bridge, checkup, facts
@@ -32,11 +33,14 @@ class Examination(msgspec.Struct, frozen=True):
     unwritable: str = ""
 
 
-async def examine(connector: Connector, tools: Sequence[str], env: Mapping[str, str]) -> Examination:
+async def examine(
+    connector: Connector, tools: Sequence[str], env: Mapping[str, str], withheld: Sequence[str]
+) -> Examination:
     """Raises `InstanceError`."""
     script = _SCRIPT.format(
         sources=[Path(str(module.__file__)).read_text(encoding="utf-8") for module in (facts, checkup)],
-        request=json.dumps({"workdir": connector.workdir, "tools": tools, "env": env}),
+        request=json.dumps({"workdir": connector.workdir, "tools": tools, "env": env, "withheld": withheld}),
         marker=bridge.MARKER,
     )
-    return msgspec.convert(await ask_python(connector, script.encode()), Examination)
+    found = msgspec.convert(await ask_python(connector, script.encode()), Examination)
+    return msgspec.structs.replace(found, tools=[line and masked(line) for line in found.tools])

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from perftui.config.fleet import Fleet, Host
 from perftui.config.load import validate
+from perftui.config.secrets import masked
 from perftui.fleet import OWN_VARIABLES
 from perftui.model.errors import UsageError
 from perftui.model.text import one_line
@@ -25,9 +26,7 @@ def read_inventory(fleet: Fleet, folder: Path) -> list[Host]:
     assert fleet.inventory is not None
     text = _run("inventory", fleet.inventory, folder, {}).removeprefix("\ufeff").strip()
     entries = _entries(text)
-    hosts = [
-        validate(Host, fleet.as_listed(each), table="fleet.inventory", folder=folder) for each in entries
-    ]
+    hosts = [_host(fleet.as_listed(each), folder) for each in entries]
     hosts = list({host.model_dump_json(): host for host in hosts}.values())
     for name, times in Counter(host.name for host in hosts).items():
         if times > 1:
@@ -38,6 +37,16 @@ def read_inventory(fleet: Fleet, folder: Path) -> list[Host]:
 def run_release_hook(command: str, folder: Path, env: Mapping[str, str]) -> None:
     """Raises `UsageError`."""
     _run("release", command, folder, env)
+
+
+def _host(entry: object, folder: Path) -> Host:
+    try:
+        host = validate(Host, entry, table="fleet.inventory", folder=folder)
+    except UsageError as error:
+        raise UsageError(masked(str(error))) from None
+    if "=" in host.name and masked(host.name) != host.name:  # It would be stored as a host's name.
+        raise UsageError(f"fleet.inventory printed {masked(host.name)}. Make it print only hosts.")
+    return host
 
 
 def _entries(text: str) -> list[object]:
@@ -82,7 +91,7 @@ def _run(key: str, command: str, folder: Path, env: Mapping[str, str]) -> str:
         process.wait()
         raise UsageError(f"fleet.{key} took more than {_SECONDS} s. Make it quicker.") from error
     if process.returncode:
-        words = one_line(errors.decode(errors="replace").strip().rpartition("\n")[2])[:300]
+        words = one_line(masked(errors.decode(errors="replace")).strip().rpartition("\n")[2])[:300]
         raise UsageError(
             f"fleet.{key} exited with {process.returncode}{f' ({words})' * bool(words)}. Mend it."
         )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import perftui_agent
+from perftui.config.secrets import masked
 from perftui.model.errors import InstanceError
 from perftui.store.blobs import BlobCache, Member, file_member
 from perftui.store.files import write_atomically
@@ -102,7 +103,7 @@ def _downloaded_files(target: dict[str, str]) -> Iterator[Member]:
         command += [f"--platform={tag}" for tag in _platform_tags(target)]
         done = subprocess.run([*command, *_REQUIREMENTS], capture_output=True, text=True, check=False)
         if done.returncode:
-            cause = next((line for line in reversed(done.stderr.splitlines()) if "ERROR" in line), "")
+            cause = next((line for line in reversed(masked(done.stderr).splitlines()) if "ERROR" in line), "")
             raise InstanceError(
                 f"the controller can't download grpcio and protobuf for Python {target['python']} on "
                 f"{target['system']} {target['machine']} ({cause.removeprefix('ERROR: ')}). Give it a "

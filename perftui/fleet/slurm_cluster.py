@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perftui.config.fleet import Slurm
+from perftui.config.secrets import masked
 from perftui.fleet.connector import Connector, Pipes, shell_line
 from perftui.model.errors import InstanceError
 from perftui.model.text import one_line
@@ -86,7 +87,7 @@ class Cluster:
             [*command, *["--test-only"] * only_test], f"#!/bin/sh\n{script} || sleep 60\n"
         )
         ids = [found[1] for line in lines if (found := re.fullmatch(r"(\d+)(;.*)?", line))]
-        return ids[-1] if ids else one_line(" ".join(lines))
+        return ids[-1] if ids else one_line(masked(" ".join(lines)))
 
     async def cancel(self, name: str) -> None:
         """By name, which also finds a job whose id never arrived."""
@@ -114,7 +115,7 @@ def _checked(program: str, code: int, lines: list[str]) -> list[str]:
             f"there is no {program} on the PATH. Run from a login node, or set fleet.slurm.login"
         )
     if code:
-        words = one_line("; ".join(line.removeprefix(f"{program}: error: ") for line in lines[-3:]))
+        words = one_line(masked("; ".join(line.removeprefix(f"{program}: error: ") for line in lines[-3:])))
         raise InstanceError(
             f"{program} failed: {words}. Check fleet.slurm", passing=bool(_PASSING.search(words))
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from perftui.config.load import validate
 from perftui.config.schema import Config
+from perftui.config.secrets import withheld_variables
 from perftui.fleet.connector import Connector
 from perftui.fleet.connectors import Connectors
 from perftui.fleet.examination import Examination, examine
@@ -55,7 +56,9 @@ async def _examine(
     connector: Connector, tools: Sequence[Tool], config: Config
 ) -> Examination | InstanceError:
     try:
-        return await examine(connector, [tool.command for tool in tools], config.env.set)
+        return await examine(
+            connector, [tool.command for tool in tools], config.env.set, withheld_variables(config)
+        )
     except InstanceError as error:
         return error
 

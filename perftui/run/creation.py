@@ -6,12 +6,14 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from perftui import __version__
 from perftui.config.home import private_folder
 from perftui.config.schema import Config
+from perftui.config.secrets import webhook_variable
 from perftui.fleet.hooks import read_inventory
 from perftui.harnesses.hunting import NoHarness
 from perftui.harnesses.registry import can_share_builds, load_harness
@@ -90,8 +92,7 @@ def draft_manifest(
         strategy=config.measure.strategy,
         rounds=0 if select_only else 1 if smoke or mode is Mode.HUNT else config.measure.rounds,
         seed=secrets.randbelow(10**6) if config.measure.seed is None else config.measure.seed,
-        # A webhook's address is a secret.
-        config=config.model_dump(exclude_none=True, exclude={"collect", "configurations"}),
+        config=_stored_settings(config),
         config_folder=str(config_folder.absolute()),
         subfolder=subfolder,
         strict=strict,
@@ -133,6 +134,12 @@ def draft_manifest(
     trial = whole_scope(Board(manifest), manifest.instances)
     strategy.deal(replace(trial, versions=trial.versions[:3], benchmarks=range(2), rounds=range(1, 3)))
     return manifest
+
+
+def _stored_settings(config: Config) -> dict[str, Any]:
+    """A webhook's address is a secret. Its variable's name is kept, for any coordinator to withhold it."""
+    settings = config.model_dump(exclude_none=True, exclude={"collect", "configurations"})
+    return settings | ({"collect": {"webhook": config.collect.webhook}} if webhook_variable(config) else {})
 
 
 def _with_inventory(config: Config, folder: Path) -> tuple[Config, tuple[str, ...]]:

@@ -198,7 +198,7 @@ class Link:
                     agent = await stack.enter_async_context(opening)
                     patience.reschedule(None if agent.is_new else self._attempt_ends())
                     self._is_mute = True
-                    introduction = await agent.hello(hub.secrets)
+                    introduction = await agent.hello(hub.secrets, hub.config)
                     self._is_mute = False
             except TimeoutError as error:
                 silent = "the agent" if self._is_mute else "the host"

@@ -6,6 +6,7 @@ import subprocess
 import pygit2
 
 from perftui.config.schema import Versions
+from perftui.config.secrets import masked
 from perftui.model.errors import PerftuiError
 from perftui.model.text import one_line
 from perftui.versions.commits import first_parents
@@ -45,7 +46,7 @@ def fetch(repository: pygit2.Repository, remote: str) -> None:
             timeout=_FETCH_SECONDS,
         )
         problem = (
-            done.stderr.decode(errors="replace").strip().partition("\n")[0] or "no reason given"
+            masked(done.stderr.decode(errors="replace")).strip().partition("\n")[0] or "no reason given"
             if done.returncode
             else ""
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pygit2
 
+from perftui.config.secrets import masked
 from perftui.model.errors import UsageError
 from perftui.model.text import one_line
 
@@ -44,8 +45,9 @@ def run_git(
     except OSError as error:
         raise UsageError(f"Can't run git to {purpose}: {error.strerror}. Install git.") from error
     if done.returncode:
+        words = one_line(masked(done.stderr.decode(errors="replace")))[-1000:]
         raise UsageError(
-            f"git can't {purpose} ({one_line(done.stderr.decode(errors='replace'))[-1000:]}). "
+            f"git can't {purpose} ({words}). "
             "Mend the repository until `git status` works and `git checkout` does too."
         )
     return os.fsdecode(done.stdout).split("\0")[:-1]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from perftui.run.lookup import find_run
 from tests.support.cli import assert_each_round_once, await_output
 from tests.support.processes import is_alive
 from tests.support.project import Gate
@@ -167,6 +168,20 @@ def test_what_slurm_refuses_is_the_instance_s_error(project, controller, slurm):
         project.configure(fleet={"slurm": slurm.settings(1, **keys)})
         assert words in controller("run", expect=3).stdout
         wait_for(lambda: not slurm.jobs(), "no job to be left")
+
+
+def test_a_job_inherits_no_webhook_and_shows_no_token(project, controller, slurm, monkeypatch):
+    monkeypatch.setenv("ALERTS", "http://127.0.0.1:9/hunter2")
+    monkeypatch.setenv("CI_JOB_TOKEN", "hunter2-hunter3")
+    project.history(1, benchmarks=["a"])
+    command = "tr '\\0' '\\n' < /proc/$PPID/environ"  # The agent's, which is the job's.
+    project.configure(
+        fleet={"slurm": slurm.settings(1)}, collect={"webhook": "$ALERTS"}, build={"command": command}
+    )
+    controller("run", "--strict")
+    log = find_run(None).instance_log("slurm-1").read_text()
+    assert "CI_JOB_TOKEN=***" in log
+    assert "ALERTS" not in log
 
 
 def test_slurm_s_variables_from_another_job_or_a_profile_do_no_harm(project, controller, slurm, monkeypatch):

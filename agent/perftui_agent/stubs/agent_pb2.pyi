@@ -10,7 +10,7 @@ class Nothing(_message.Message):
     def __init__(self) -> None: ...
 
 class Greeting(_message.Message):
-    __slots__ = ("secrets",)
+    __slots__ = ("secrets", "private", "withheld", "key_files")
     class SecretsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -19,8 +19,14 @@ class Greeting(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     SECRETS_FIELD_NUMBER: _ClassVar[int]
+    PRIVATE_FIELD_NUMBER: _ClassVar[int]
+    WITHHELD_FIELD_NUMBER: _ClassVar[int]
+    KEY_FILES_FIELD_NUMBER: _ClassVar[int]
     secrets: _containers.ScalarMap[str, str]
-    def __init__(self, secrets: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    private: _containers.RepeatedScalarFieldContainer[str]
+    withheld: _containers.RepeatedScalarFieldContainer[str]
+    key_files: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, secrets: _Optional[_Mapping[str, str]] = ..., private: _Optional[_Iterable[str]] = ..., withheld: _Optional[_Iterable[str]] = ..., key_files: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Introduction(_message.Message):
     __slots__ = ("protocol", "time", "workspace_id", "workspace", "cache", "python", "facts")
