@@ -129,6 +129,9 @@ def _reach_agent() -> socket.socket:
     if request["wipe"] or release not in (None, runtime["release"]):
         _stop_agent(workspace)
     connection = _connect(address)
+    if connection and _running_agent(workspace)[0] is None:
+        _stop_listener(connection)
+        connection = None
     started = connection is None
     if connection is None:
         _stop_agent(workspace, patience=3.0)  # One may be on its way out.
@@ -187,6 +190,23 @@ def _stop_agent(workspace: Path, patience: float = 0.0) -> None:
             os.kill(pid, signal.SIGCONT)
         while _running_agent(workspace)[0] and time.monotonic() < deadline:
             time.sleep(0.02)
+
+
+def _stop_listener(connection: socket.socket) -> None:
+    """End an agent whose workspace was deleted, and with it the lock that names its process."""
+    with (
+        connection,
+        contextlib.suppress(OSError, AttributeError),
+    ):  # Elsewhere than on Linux, it ends by itself.
+        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        if pid := int.from_bytes(credentials[:4], sys.byteorder):
+            for signal_number, seconds in ((signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 10.0)):
+                os.kill(pid, signal_number)
+                os.kill(pid, signal.SIGCONT)
+                deadline = time.monotonic() + seconds
+                # Raises once the process is gone, or is a zombie.
+                while os.readlink(f"/proc/{pid}/exe") and time.monotonic() < deadline:
+                    time.sleep(0.02)
 
 
 def _start_agent(settings: dict[str, Any], paths: list[str]) -> socket.socket:

@@ -69,6 +69,18 @@ def _command_environment(workspace: Workspace) -> dict[str, str]:
     return {**inherited, **kept, "LC_ALL": locale, "GIT_CEILING_DIRECTORIES": str(workspace.work)}
 
 
+async def _exit_once_deleted(lock: Path, exiting: asyncio.Event) -> None:
+    """Without its workspace an agent can keep no result, and nobody can find its process id."""
+    while not exiting.is_set():
+        await asyncio.sleep(1.0)
+        try:
+            lock.stat()
+        except FileNotFoundError:
+            exiting.set()
+        except OSError:
+            pass  # A network file system may come back.
+
+
 async def _serve(workspace: Workspace, turn: Turn, settings: dict[str, Any]) -> bool:
     """Returns whether to delete the workspace."""
     env = _command_environment(workspace)
@@ -89,7 +101,9 @@ async def _serve(workspace: Workspace, turn: Turn, settings: dict[str, Any]) -> 
     service.worker.start()
     await server.start()
     supervision = asyncio.ensure_future(service.supervise(settings["lease"]))
+    watch = asyncio.ensure_future(_exit_once_deleted(workspace.folder / "lock", service.exiting))
     await service.exiting.wait()
+    watch.cancel()
     await loop.run_in_executor(None, service.worker.stop)
     supervision.cancel()
     await server.stop(0.2)

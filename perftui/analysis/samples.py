@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 FIELDS = 5
@@ -43,6 +43,15 @@ class Samples:
         copied = Samples(self.benchmark)
         copied._numbers, copied._version_bits = self._numbers[:], self._version_bits
         return copied
+
+    def without(self, rounds: Container[tuple[float, float]]) -> "Samples":
+        """Return a copy that lacks these rounds, each a version and a block."""
+        kept = Samples(self.benchmark)
+        for start in range(0, len(self._numbers), FIELDS):
+            version, block, round_, instance, value = self._numbers[start : start + FIELDS]
+            if (version, block) not in rounds:
+                kept.add(int(version), int(block), int(round_), int(instance), value)
+        return kept
 
     def has_version(self, version: int) -> bool:
         return bool(self._version_bits >> version & 1)

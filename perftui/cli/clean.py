@@ -33,7 +33,10 @@ def clean(
     from perftui.run.lookup import find_run
 
     if runs:
-        swept = [delete_run(folder, dry_run) for folder in [deletable(find_run(each)) for each in runs]]
+        swept = [
+            delete_run(folder, dry_run)
+            for folder in [deletable(find_run(each, to_delete=True)) for each in runs]
+        ]
     else:
         settings, folder = optional_config(config), (config or Path("perftui.toml")).absolute().parent
         swept = [

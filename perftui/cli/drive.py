@@ -60,7 +60,7 @@ def drive(folder: RunFolder, manner: Manner) -> ExitCode:
 
 def start_detached(folder: RunFolder, manner: Manner) -> ExitCode:
     warnings = asyncio.run(manner.session(folder).detach(manner.background_options))
-    run_id = folder.manifest.id
+    run_id = folder.manifest.reference
     print(json.dumps({"schema": SCHEMA, "event": "detached", "run": run_id}) if manner.as_json else run_id)
     return _after_detaching(folder, warnings)
 
@@ -171,7 +171,7 @@ async def _follow(session: Session, as_json: bool) -> Leaving:
 def _after_detaching(folder: RunFolder, warnings: Iterable[str]) -> ExitCode:
     for warning in warnings:
         tell(f"warning: {warning}")
-    state, run_id = folder.read_state(), folder.manifest.id
+    state, run_id = folder.read_state(), folder.manifest.reference
     if state.status is RunStatus.RUNNING:
         tell(f"Run {run_id} goes on in the background. Join it with `perftui attach {run_id}`.")
         return ExitCode.DONE

@@ -45,9 +45,9 @@ def profile_findings(
     for finding in findings:
         pairs[finding.suspect.older, finding.suspect.newer].append(finding)
     failures = {}
-    for own in pairs.values():
+    for number, own in enumerate(pairs.values(), 1):
         older, newer = own[0].older, own[0].newer
-        folder = create_profiling(parent, state, own, wishes)
+        folder = create_profiling(parent, state, own, wishes, is_last=number == len(pairs))
         changes = count(len(own), "change")
         tell(f"Profiling {older.short} and {newer.short} for {changes}, as run {folder.manifest.id}")
         asyncio.run(

@@ -27,5 +27,5 @@ def export(
     if harvest.unreadable:
         raise StoreError(
             f"The export lacks {count(harvest.unreadable, 'round')}, whose objects in {folder.store_url} are "
-            "missing or damaged. Restore them from a copy."
+            "missing or damaged. Restore them from a copy, or measure them again with `perftui retry`."
         )

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from perftui.cli.options import AcceptKeys, Detach, JsonEvents, NoUi, Run
+from perftui.cli.options import AcceptKeys, Detach, JsonEvents, MoreTime, NoUi, Run, TotalCost
 
 
 def extend(
@@ -14,6 +14,8 @@ def extend(
         str | None,
         typer.Option("--range", metavar="R", help="Add the versions of this range that the run lacks."),
     ] = None,
+    max_time: MoreTime = None,
+    max_cost: TotalCost = None,
     no_ui: NoUi = False,
     as_json: JsonEvents = False,
     detach: Detach = False,
@@ -21,10 +23,13 @@ def extend(
 ) -> None:
     """Add rounds or versions to a run that has ended."""
     from perftui.cli.drive import Manner, drive, start_detached
+    from perftui.cli.output import tell
+    from perftui.cli.settings import read_limits
     from perftui.run.extension import open_extension
     from perftui.run.lookup import find_run
 
     folder = find_run(run)
-    lock, command = open_extension(folder, rounds, range_)
+    lock, command, message = open_extension(folder, rounds, range_, *read_limits(max_time, max_cost))
+    tell(message)
     manner = Manner(no_ui=no_ui, as_json=as_json, accept_keys=accept_keys, lock=lock, opening=command)
     raise typer.Exit(start_detached(folder, manner) if detach else drive(folder, manner))

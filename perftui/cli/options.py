@@ -13,7 +13,7 @@ def _complete_run(incomplete: str) -> list[str]:
     from perftui.run.lookup import all_runs
 
     manifests = [folder.manifest for folder in all_runs()]
-    words = (word for manifest in manifests for word in (manifest.name, manifest.id))
+    words = (word for manifest in manifests for word in (manifest.name, manifest.reference))
     return [word for word in dict.fromkeys(words) if word and word.startswith(incomplete)]
 
 
@@ -48,6 +48,14 @@ MaxTime = Annotated[
 ]
 MaxCost = Annotated[
     str | None, typer.Option(metavar="C", help="End the run before it costs more, by fleet.price_per_hour.")
+]
+MoreTime = Annotated[
+    str | None,
+    typer.Option("--max-time", metavar="T", help="End the run after this long from now, as in 2h."),
+]
+TotalCost = Annotated[
+    str | None,
+    typer.Option("--max-cost", metavar="C", help="A new limit for the run's whole cost, with what is spent."),
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Run in the background, and print the run's id.")]
 Range = Annotated[str | None, typer.Option("--range", metavar="R", help="Overrides versions.range.")]

@@ -35,7 +35,7 @@ def quality(runs: Runs, as_json: AsJson = False) -> None:
             if harvest.unreadable:
                 raise StoreError("\n".join(losses))
             raise PerftuiError(
-                f"Run {manifest.id} has measured nothing; `perftui status {manifest.id}` shows why. "
+                f"Run {manifest.id} has measured nothing; `perftui status {manifest.reference}` shows why. "
                 "Name only runs that have measurements."
             )
         values.append(RunValues(manifest.strategy, rounds, stated_noise(harvest.state)))

@@ -4,20 +4,27 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from perftui.cli.options import AcceptKeys, Instances, Run
+from perftui.cli.options import AcceptKeys, Instances, MoreTime, Run, TotalCost
 
 if TYPE_CHECKING:
     from perftui.model.commands import Command
 
 
-def retry(run: Run, instances: Instances = None, accept_keys: AcceptKeys = False) -> None:
-    """Run failed and unfinished work again.
+def retry(
+    run: Run,
+    instances: Instances = None,
+    max_time: MoreTime = None,
+    max_cost: TotalCost = None,
+    accept_keys: AcceptKeys = False,
+) -> None:
+    """Run failed, unfinished and lost work again.
 
     Without INSTANCE, on every instance that has some. A run that has ended goes on in the background.
     """
+    from perftui.cli.settings import read_limits
     from perftui.model.commands import Retry
 
-    _send(run, Retry(tuple(instances or ()), accept_keys=accept_keys))
+    _send(run, Retry(tuple(instances or ()), *read_limits(max_time, max_cost), accept_keys=accept_keys))
 
 
 def recover(run: Run, instances: Instances = None, accept_keys: AcceptKeys = False) -> None:

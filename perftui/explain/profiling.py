@@ -44,7 +44,7 @@ class Wishes(NamedTuple):
 
 
 def create_profiling(
-    parent: RunFolder, state: RunState, findings: Sequence[Finding], wishes: Wishes
+    parent: RunFolder, state: RunState, findings: Sequence[Finding], wishes: Wishes, is_last: bool = True
 ) -> RunFolder:
     """The findings are all between the same two versions."""
     manifest, tables = (
@@ -68,6 +68,7 @@ def create_profiling(
         raise UsageError(
             f"{config.pin.folder} is not what run {manifest.id} measured. Restore it, or run again."
         )
+    kept = () if is_last else tuple(config.fleet.names)
     versions = [findings[0].older, findings[0].newer]
     draft = draft_manifest(
         config,
@@ -77,7 +78,7 @@ def create_profiling(
         name=f"why-{manifest.id}",
         configuration=manifest.configuration,
     )
-    return create_run(replace(draft, pinned=pinned, warnings=()), config)
+    return create_run(replace(draft, pinned=pinned, warnings=(), kept_hosts=kept), config)
 
 
 class Profiles:

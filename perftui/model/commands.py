@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from perftui.model.events import RoundEnded
 from perftui.model.findings import Suspect
 from perftui.model.version import Version
 
@@ -21,6 +22,10 @@ class Connecting(BaseCommand, frozen=True, kw_only=True):
 class Retry(Connecting, frozen=True):
     instances: tuple[str, ...] = ()
     """None means every instance with failed or unfinished work."""
+    max_time: float | None = None
+    max_cost: float | None = None
+    lost: tuple[RoundEnded, ...] = ()
+    """Rounds whose results are gone."""
 
 
 class Recover(Connecting, frozen=True):
@@ -47,6 +52,8 @@ class Extend(BaseCommand, frozen=True):
     """How many more."""
     history: tuple[Version, ...] = ()
     """If versions are added: all of the run's, oldest first."""
+    max_time: float | None = None
+    max_cost: float | None = None
 
 
 class CancelRun(BaseCommand, frozen=True):

@@ -42,6 +42,15 @@ class RunResumed(BaseEvent, frozen=True):
     pass
 
 
+class LimitsSet(BaseEvent, frozen=True):
+    """None leaves a limit as it is."""
+
+    max_time: float | None = None
+    """From now on."""
+    max_cost: float | None = None
+    """Of the whole run."""
+
+
 class Paused(BaseEvent, frozen=True):
     """Agents finish the task under way, and get no other."""
 
@@ -330,6 +339,12 @@ class RoundEnded(TaskEnded, frozen=True):
     detail: str = ""
 
 
+class RoundsLost(BaseEvent, frozen=True):
+    """These rounds no longer count, as their results are gone."""
+
+    rounds: tuple[RoundEnded, ...]
+
+
 class UploadChanged(BaseEvent, frozen=True):
     """Journalled only once stored."""
 
@@ -385,6 +400,7 @@ Event = (
     CoordinatorStarted
     | RunEnded
     | RunResumed
+    | LimitsSet
     | Paused
     | Unpaused
     | WrappedUp
@@ -427,6 +443,7 @@ Event = (
     | Evicted
     | Transferred
     | RoundEnded
+    | RoundsLost
     | UploadChanged
     | Pulse
     | Noted

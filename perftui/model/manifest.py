@@ -118,6 +118,16 @@ class Manifest(Struct, frozen=True):
     has_alerts: bool = False
     """Whether `collect` is to tell a hook or webhook of its confirmed regressions."""
 
+    kept_hosts: tuple[str, ...] = ()
+    """Those that `fleet.release` spares, as the same command's next run needs them."""
+    alias: str = ""
+    """Never in a store. A copy's own name, if this controller has it from another store too."""
+
+    @property
+    def reference(self) -> str:
+        """What names this run in a command, and its folders on the controller and on instances."""
+        return self.alias or self.id
+
     @property
     def fallback_versions(self) -> tuple[int, ...]:
         """The numbers of the base and the head with the `fallback` benchmarks. They follow `versions`."""

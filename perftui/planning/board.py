@@ -116,6 +116,10 @@ class Board:
         match event:
             case ev.RoundEnded():
                 self._end_round(event)
+            case ev.RoundsLost():
+                self.docket.forget(event.rounds)
+                for each in event.rounds:
+                    self._lose_round(each)
             case ev.Assigned():
                 self._assign(event)
             case ev.Withdrawn():
@@ -302,6 +306,19 @@ class Board:
         lane.failed_jobs[job.block.id] = job
         lane.failed += 1
         self.failed += 1
+
+    def _lose_round(self, event: ev.RoundEnded) -> None:
+        """The round is failed in its job, until it is handed over to a new one."""
+        cell, job = self.cells[event.version, event.benchmark], self.jobs.get(event.fills or event.block)
+        cell.worked -= 1
+        cell.paired -= job is not None and job.is_pair
+        cell.measured -= event.phase is Phase.PLAN
+        if job and event.version in job.measured:
+            job.measured, job.failed = _without(job.measured, event.version), (*job.failed, event.version)
+            self.lanes[event.instance].measured -= 1
+            self.lanes[job.instance].failed_jobs[job.block.id] = job
+            self.lanes[job.instance].failed += 1
+            self.measured, self.failed = self.measured - 1, self.failed + 1
 
     def _end_round(self, event: ev.RoundEnded) -> None:
         cell = self.cells.setdefault((event.version, event.benchmark), Cell())

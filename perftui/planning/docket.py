@@ -188,6 +188,26 @@ class Docket:
                 samples = self._samples_of(score, event.benchmark)
                 samples.add(event.version, event.block, event.round, instance, score.value)
 
+    def forget(self, rounds: Sequence[ev.RoundEnded]) -> None:
+        """Take rounds out of the evidence. A trial that rested on one of them is open again."""
+        lost, benchmarks = (
+            {(each.version, each.block) for each in rounds},
+            {each.benchmark for each in rounds},
+        )
+        for key, samples in list(self.samples.items()):
+            if samples.benchmark in benchmarks and len(samples):
+                self.samples[key] = samples.without(lost)
+        for version, block in lost:
+            if record := self._records.get(block):
+                record.scores.pop(version, None)
+        blocks = {block for _, block in lost}
+        for case in self.cases.values():
+            if any(each.block.id in blocks for each in case.hearing.pairs[case.start :]):
+                case.ruling = None
+        self.checks = {key: each for key, each in self.checks.items() if each.benchmark not in benchmarks}
+        self.checked, self.news, self.turns = self.checked + 1, self.news + 1, self.turns + 1
+        self.is_concluded = False
+
     def _samples_of(self, score: Score, benchmark: int) -> Samples:
         if (samples := self.samples.get(key := score.key)) is None:
             samples = self.samples[key] = Samples(benchmark)

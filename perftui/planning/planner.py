@@ -64,6 +64,18 @@ class Planner:
         yield ev.Retried(instance=instance)
         yield from hand_over(self._board, instance, [Handover(job, job.failed) for job in failed])
 
+    def redo_lost_rounds(self, rounds: Sequence[ev.RoundEnded]) -> Iterator[ev.Event]:
+        """A lost pair is not redone as such: its trial or gate asks for another."""
+        board, lost = self._board, defaultdict[Job, list[int]](list)
+        for each in rounds:
+            if (job := board.jobs.get(each.fills or each.block)) and each.version in job.measured:
+                lost[job].append(each.version)
+        yield ev.RoundsLost(tuple(rounds))
+        yield from withdraw_pairs(lost)
+        for instance in sorted({job.instance for job in lost}):
+            own = (job for job in lost if job.instance == instance and not job.is_pair)
+            yield from hand_over(board, instance, [Handover(job, tuple(lost[job])) for job in own])
+
     def part_begun_blocks(self, instance: str) -> Iterator[ev.Event]:
         """Their rest would run on another machine or after a pause, so it becomes a block of its own."""
         lane = self._board.lanes[instance]

@@ -23,7 +23,7 @@ def conclusion(verdict: Verdict) -> str:
     if is_unaffected(state):
         return "The changes affect no benchmark, so nothing was compared."
     if not state.board.rounds:
-        return f"Nothing was measured yet. `perftui extend {state.manifest.id} --rounds 5` does that."
+        return f"Nothing was measured yet. `perftui extend {state.manifest.reference} --rounds 5` does that."
     if not verdict.benchmarks:
         return "Nothing was measured." if state.ending else "Nothing has been measured yet."
     if state.board.is_smoke:

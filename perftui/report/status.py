@@ -118,7 +118,7 @@ def runs_table(states: Iterable[RunState]) -> RenderableType:
         started = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.created))
         done = f"{board.total - board.open}/{board.total}"
         project = Text(one_line(f"{manifest.project} {state.range}"))
-        table.add_row(manifest.id, Text(manifest.name), started, state.standing, done, project)
+        table.add_row(manifest.reference, Text(manifest.name), started, state.standing, done, project)
     return table
 
 

@@ -112,7 +112,7 @@ def _warnings(state: RunState) -> Iterator[Text]:
     if unreached := [name for name, instance in state.instances.items() if instance.unreached]:
         warnings.append(
             f"{', '.join(unreached)} could not be reached, and may still be at work. "
-            f"`perftui cancel {state.manifest.id}` tries again."
+            f"`perftui cancel {state.manifest.reference}` tries again."
         )
     for warning in warnings:
         yield Text.assemble(("warning", "yellow"), f": {one_line(warning)}")
@@ -122,7 +122,7 @@ def _offer_explanation(verdict: Verdict, folder: RunFolder) -> Iterator[Text]:
     confirmed = (each for each in verdict.changes if each.status is Status.CONFIRMED)
     is_about_time = any(not why_not(verdict.state, each) for each in confirmed)
     if is_about_time and not why_no_profile(load_harness(folder.config)):
-        yield Text.assemble(("Why   ", "dim"), f"perftui explain {folder.manifest.id}")
+        yield Text.assemble(("Why   ", "dim"), f"perftui explain {folder.manifest.reference}")
 
 
 def _places(state: RunState, folder: RunFolder) -> Iterator[Text]:
@@ -130,12 +130,12 @@ def _places(state: RunState, folder: RunFolder) -> Iterator[Text]:
     if state.board.docket.samples and folder.csv.exists():
         rows.insert(0, ("CSV", str(folder.csv)))
     if state.ending is None or state.ending.interrupted:
-        rows.append(("Next", f"perftui attach {state.manifest.id}"))
+        rows.append(("Next", f"perftui attach {state.manifest.reference}"))
     elif state.board.open or state.board.awaits_verdict:
-        rows.append(("Next", f"perftui retry {state.manifest.id}"))
+        rows.append(("Next", f"perftui retry {state.manifest.reference}"))
     if state.ending and not state.ending.interrupted:
-        rows.append(("Open", f"perftui attach {state.manifest.id}"))
+        rows.append(("Open", f"perftui attach {state.manifest.reference}"))
     elif state.board.is_paused:
-        rows.append(("Go on", f"perftui resume {state.manifest.id}"))
+        rows.append(("Go on", f"perftui resume {state.manifest.reference}"))
     for name, value in rows:
         yield Text.assemble((f"{name:6}", "dim"), printable(value), no_wrap=True, overflow="ignore")

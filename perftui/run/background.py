@@ -18,6 +18,7 @@ from perftui.model.status import InstanceState
 from perftui.model.text import one_line
 from perftui.run import control
 from perftui.run.folder import RunFolder
+from perftui.run.lost_rounds import with_lost_rounds
 from perftui.run.machine import Machine
 from perftui.run.signals import Started
 from perftui.run.state import RunState
@@ -71,6 +72,7 @@ async def send_command(folder: RunFolder, command: Command) -> tuple[Reply, list
         if lock := folder.try_lock():
             with lock:
                 state = folder.snapshot.fold().state
+                command = with_lost_rounds(command, folder, state)
                 usable = [name for name, each in state.instances.items() if each.is_usable]
                 if not (reply := rehearse(state, command)).accepted:
                     return reply, []

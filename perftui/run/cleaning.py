@@ -64,7 +64,7 @@ async def clean_instances(
 
 
 def deletable(folder: RunFolder) -> RunFolder:
-    id = folder.manifest.id
+    id = folder.manifest.reference
     if folder.has_coordinator() or not folder.seems_over():
         raise UsageError(f"Run {id} has not ended. Stop it with `perftui cancel {id}` first.")
     return folder
@@ -79,7 +79,7 @@ def delete_run(folder: RunFolder, dry_run: bool) -> Swept:
         note = f"to delete it from the bucket too: gcloud storage rm -r {objects}"
     else:
         doomed += [Path(folder.store_url), *Path(store, "history", "runs").glob(f"{id}.*")]
-    return Swept(f"run {id}", _delete(doomed, dry_run), note)
+    return Swept(f"run {folder.manifest.reference}", _delete(doomed, dry_run), note)
 
 
 async def _clean(name: str, connector: Connector, workdir: str, dry_run: bool) -> Swept:

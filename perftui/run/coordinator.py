@@ -36,6 +36,7 @@ from perftui.run.hosting import Hosting, Listener
 from perftui.run.journal import Journal, catch_up
 from perftui.run.link import Link
 from perftui.run.logbook import fold_with_output, write_logs
+from perftui.run.lost_rounds import counted_tasks, find_lost_rounds
 from perftui.run.machine import Machine
 from perftui.run.outbox import Outbox
 from perftui.run.reception import Reception
@@ -47,6 +48,7 @@ from perftui.run.tasks import TaskWriter
 from perftui.run.timings import save_timings
 from perftui.store.artifacts import ArtifactCache
 from perftui.store.blobs import BlobCache
+from perftui.store.files import write_atomically
 from perftui.store.records import safe_name
 from perftui_agent.stubs import agent_pb2 as pb
 
@@ -67,6 +69,7 @@ class Coordinator:
         self._opening = opening
         self.state = state
         if self.state.epoch and catch_up(folder.journal, self.records, self.state.epoch):
+            folder.results_mark.unlink(missing_ok=True)
             self.state = fold_with_output(folder).state
         has_ended = self.state.ending is not None and not self.state.ending.interrupted
         only_stops = isinstance(opening, CancelRun) or (has_ended and opening is None)
@@ -93,11 +96,14 @@ class Coordinator:
         self._machine = Machine(self.state)
         self._reviewing = Reviewing(folder)
         self._connectors = Connectors(
-            self.config, folder.manifest.id, folder.manifest.config_folder, hosting.ask
+            self.config, folder.manifest.reference, folder.manifest.config_folder, hosting.ask
         )
         self._links: dict[str, Link] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._wrapping: asyncio.Task[None] | None = None
+        self._checking: asyncio.Task[None] | None = None
+        self._handed_in: set[str] = set()
+        """The instances whose agents have offered all the results that they held."""
 
     async def start(self) -> None:
         self._links = {name: Link(name, each, self) for name, each in self._connectors.configured().items()}
@@ -110,7 +116,9 @@ class Coordinator:
             self._publish_one(ev.Backlog(name, self.outbox.backlog(name)))
         for name in self.state.manifest.instances:
             self.spawn(self.outbox.serve(name))
-        self.submit(sg.Started(self._epoch, _in_order(strays), self._opening))
+        counted = [] if self._folder.results_mark.exists() else counted_tasks(self.state)
+        self._checking = self.spawn(self._check_results(counted))
+        self.submit(sg.Started(self._epoch, _in_order(strays), self._opening, bool(counted)))
         self._publish(stored, apply=True)
         for name, instance in self.state.instances.items():
             if instance.released and instance.state is not InstanceState.SLEEPING:
@@ -182,6 +190,22 @@ class Coordinator:
         task.add_done_callback(self._on_task_done)
         return task
 
+    async def _check_results(self, tasks: list[str]) -> None:
+        """Have the rounds whose results were lost with an earlier coordinator's spool measured again."""
+        if tasks:
+            # An agent keeps each result until the store has it.
+            while not all(
+                name in self._handed_in or link.is_idle or self.state.instances[name].is_queued
+                for name, link in self._links.items()
+            ):
+                await asyncio.sleep(0.05)
+            async for attempt in _while_store_fails(tenacity.stop_after_delay(self.config.fleet.grace)):
+                with attempt:
+                    lost = await asyncio.to_thread(find_lost_rounds, self._folder, tasks)
+            self.submit(sg.ResultsChecked(tuple(lost)))
+        if not self.stopped.is_set():
+            write_atomically(self._folder.results_mark, b"", durably=False)
+
     def collect_strays(self, instance: str) -> None:
         """Until an agent met this coordinator, a stale one could take its results and store them."""
         if self._epoch > 1:
@@ -198,6 +222,7 @@ class Coordinator:
         if report.log:
             self._publish_one(ev.Logged(instance, tuple(map(printable, report.log))))
         tasks = await self._take_results(instance, report.results) if report.results else []
+        self._handed_in.update([instance] * (not tasks))
         self.outbox.verify(instance, report.uploads)
         running = _SUBJECTS.decode(report.running.about) if report.HasField("running") else None
         signs = report.time, report.load, report.waits_for, report.steal
@@ -254,6 +279,7 @@ class Coordinator:
         while True:
             quiet = time.time() - max(lane.busy_since for lane in self.state.board.lanes.values())
             await asyncio.sleep(min(max(quiet / 4, _TICK_SECONDS), _SLOW_TICK_SECONDS))
+            self._folder.manifest_file.stat()  # If the home was deleted, nothing more can be kept there.
             self.submit(sg.Tick())
             if self._store_is_down() and not self.state.board.open:
                 self.submit(sg.Interrupted("the store can't be written"))
@@ -306,8 +332,10 @@ class Coordinator:
         if not await self._await_parting():
             raise StoreError(
                 f"{self.outbox.last_error} {count(self.outbox.backlog(), 'result')} wait in "
-                f"{self._folder.spool}; `perftui attach {self.state.manifest.id}` stores them."
+                f"{self._folder.spool}; `perftui attach {self.state.manifest.reference}` stores them."
             )
+        assert self._checking is not None
+        await asyncio.shield(self._checking)
         async for attempt in _while_store_fails(tenacity.stop_after_delay(self.config.fleet.grace)):
             with attempt:
                 await self._checkpoints.write()

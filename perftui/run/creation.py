@@ -38,6 +38,7 @@ from perftui.versions.readiness import refuse_if_partial, uncommitted_work
 from perftui.versions.repository import open_repository, project_subfolder
 from perftui.versions.sources import SourcePacker
 
+_KEEPS_HOSTS = "The hosts stay up for the run that follows, as this one does not call fleet.release."
 _ID_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
@@ -79,6 +80,7 @@ def draft_manifest(
     benchmarks = Benchmarks(choose_pinned(config, subfolder))
     if mode is Mode.COMPARE:
         benchmarks = choose_benchmarks(config, subfolder, versions, benchmarks.pinned)
+    keeps_hosts = bool(config.fleet.release) and (smoke or select_only)
     manifest = Manifest(
         format=FORMAT,
         id="",
@@ -113,7 +115,7 @@ def draft_manifest(
         detect=config.measure.detect,
         detect_rounds=config.measure.detect_rounds,
         is_smoke=smoke,
-        notes=tuple(filter(None, (*notes, benchmarks.note))),
+        notes=tuple(filter(None, (*notes, benchmarks.note, _KEEPS_HOSTS * keeps_hosts))),
         pinned=benchmarks.pinned,
         fallback=benchmarks.fallback,
         benchmark_files=benchmarks.files,

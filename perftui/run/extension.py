@@ -17,8 +17,10 @@ from perftui.versions.repository import open_repository
 _WRAP_UP_SECONDS = 10.0
 
 
-def open_extension(folder: RunFolder, rounds: int, range_: str | None) -> tuple[IO[bytes], Extend]:
-    """The run's lock, and a command that its next coordinator will accept."""
+def open_extension(
+    folder: RunFolder, rounds: int, range_: str | None, max_time: float | None, max_cost: float | None
+) -> tuple[IO[bytes], Extend, str]:
+    """Return the run's lock, a command that its next coordinator will accept, and that one's reply."""
     if rounds < 0 or not (rounds or range_):
         raise UsageError("Say what to add: --rounds N, with N above zero, or --range R.")
     if not (mode := folder.manifest.mode).times_benchmarks:
@@ -43,13 +45,13 @@ def open_extension(folder: RunFolder, rounds: int, range_: str | None) -> tuple[
     if (lock := trying(folder.try_lock)) is None:
         raise UsageError("The run has a coordinator. Wait for its end, and quit a TUI that still shows it.")
     try:
-        command = Extend(rounds, _history(folder, range_) if range_ else ())
+        command = Extend(rounds, _history(folder, range_) if range_ else (), max_time, max_cost)
         if not (reply := rehearse(folder.snapshot.fold().state, command)).accepted:
             raise UsageError(reply.message)
     except BaseException:
         lock.close()
         raise
-    return lock, command
+    return lock, command, reply.message
 
 
 def _history(folder: RunFolder, range_: str) -> tuple[Version, ...]:

@@ -8,6 +8,12 @@ from perftui.run.folder import RunFolder
 
 
 def explain_failure(error: BaseException, folder: RunFolder) -> PerftuiError:
+    if not folder.manifest_file.exists():
+        return PerftuiError(
+            f"The run's folder {folder.path} was deleted. If its store is still there, "
+            f"`perftui attach {folder.store_url}` goes on with the run, "
+            "and `perftui cancel` with that URL ends it."
+        )
     if isinstance(error, PerftuiError):
         return error
     if isinstance(error, OSError):

@@ -31,14 +31,20 @@ class RunFolder:
         self.manifest_file = path / "manifest.json"
         self.journal = path / "journal.jsonl"
         self.spool = path / "spool"
+        self.results_mark = self.spool / "complete"
+        """Exists while every result in the journal is known to have gone through this spool."""
         self.log = path / "run.log"
         self.csv = path / "results.csv"
         self.explanations = path / "explanations"
 
     @classmethod
     def create(cls, manifest: Manifest, journal: bytes = b"") -> "RunFolder":
-        folder = cls(private_folder("runs", manifest.id))
+        folder = cls(private_folder("runs", manifest.reference))
         write_atomically(folder.journal, journal)
+        if journal:
+            folder.results_mark.unlink(missing_ok=True)
+        else:
+            write_atomically(folder.results_mark, b"", durably=False)
         write_atomically(folder.manifest_file, msgspec.json.encode(manifest))
         return folder
 

@@ -8,6 +8,7 @@ The rules:
   at its limit of time or cost.
 """
 
+import math
 from collections.abc import Sequence
 
 from perftui.model import events as ev
@@ -25,7 +26,7 @@ from perftui.planning.scopes import has_unplanned
 from perftui.planning.sifting import Advice, Sifting
 from perftui.run import signals as sg
 from perftui.run.intake import take_in
-from perftui.run.limits import limit_reached
+from perftui.run.limits import cost_to_resume, limit_reached, over_cost
 from perftui.run.moves import (
     DRAINED,
     ERROR,
@@ -41,6 +42,7 @@ from perftui.run.moves import (
 from perftui.run.state import Instance, RunState
 from perftui.run.steering import Steering
 
+_BOOT_SECONDS = 600.0
 _CLIMBS_FROM = {PREPARING: (HELLO, FINISHED), HOPPING: (HELLO, PREPARING, FINISHED)}
 
 
@@ -54,6 +56,7 @@ class Machine:
         self._hunting = Hunting(state.board)
         self._moves = Moves(state)
         self._steering = Steering(self._moves, self._planner)
+        self._awaits_check = False
 
     def handle(self, stimulus: sg.Stimulus, now: float) -> sg.Decision:
         moves, reply = self._moves, None
@@ -71,6 +74,8 @@ class Machine:
                 moves.emit(stimulus)
             case sg.Delivered():
                 self._take_in_all(stimulus.deliveries)
+            case sg.ResultsChecked():
+                self._take_check(stimulus.lost)
             case Review() if moves.is_running and stimulus.dossier.config_error:
                 moves.end(
                     ev.RunEnded(RunStatus.INCOMPLETE, stimulus.dossier.config_error, is_config_error=True)
@@ -108,6 +113,21 @@ class Machine:
             self._hunting.forget()
         return sg.Decision(moves.events, moves.instructions, reply)
 
+    def _take_check(self, lost: Sequence[ev.RoundEnded]) -> None:
+        state, self._awaits_check = self.state, False
+        if lost := [each for each in lost if state.tasks.get(each.task)]:
+            has_finished = state.status is RunStatus.FINISHED
+            self._steering.redo_lost_rounds(lost)
+            if has_finished:
+                self._resume_within_limit()
+
+    def _resume_within_limit(self) -> None:
+        state, moves = self.state, self._moves
+        if state.max_cost and cost_to_resume(state, moves.now) > state.max_cost:
+            moves.end(ev.RunEnded(RunStatus.INCOMPLETE, over_cost(state.max_cost), at_limit=True))
+        else:
+            moves.resume()
+
     def _is_complete_after_all(self) -> bool:
         """The results that agents hand in as they leave may be all that was missing."""
         state, board = self.state, self._board
@@ -115,6 +135,7 @@ class Machine:
         return (
             has_stopped_short
             and bool(board.measured)
+            and not self._awaits_check
             and not (board.hunt.is_on and board.hunt.shortfall())
             and not (board.open or has_unplanned(board) or board.awaits_verdict)
             and not (state.ending and (state.ending.interrupted or state.ending.is_config_error))
@@ -123,13 +144,14 @@ class Machine:
     def _start(self, start: sg.Started) -> Reply | None:
         state, moves = self.state, self._moves
         moves.emit(ev.CoordinatorStarted(epoch=start.epoch, format=FORMAT))
+        self._awaits_check = start.checks_results
         for delivery in start.strays:
             self._take_in(delivery)
             if state.board.catalogue:
                 moves.emit_all(self._planner.deal(moves.usable))
         reply = self._steering.obey(start.command) if start.command else None
         if state.ending and state.ending.interrupted:
-            moves.resume()
+            self._resume_within_limit()
         elif state.ending and not state.wrapped_up and sg.WrapUp() not in moves.instructions:
             moves.instructions += [*(sg.Release(name, wipe=True) for name in state.instances), sg.WrapUp()]
         if moves.is_running:
@@ -150,6 +172,7 @@ class Machine:
             self._moves.end(ev.RunEnded(RunStatus.INCOMPLETE, reason, at_limit=True))
         else:
             self._release_idle()
+            self._release_failed()
 
     def _release_idle(self) -> None:
         """Those that cost while they wait. Between a hunt's generations all are idle for a moment."""
@@ -160,10 +183,21 @@ class Machine:
             else ()
         ):
             instance, is_lent = self.state.instances[name], name in manifest.lent
-            is_hired = manifest.has_release_hook and not is_lent and not self.state.is_local(name)
+            is_hired = self.state.releases(name)
             is_idle = instance.state is FINISHED and moves.now - instance.since >= manifest.idle_seconds
             if is_idle and (is_lent or is_hired) and name in moves.linked and len(moves.usable) > 1:
                 moves.release(instance, FINISHED, IDLE, excluded=is_hired)
+
+    def _release_failed(self) -> None:
+        """A host in ERROR costs as much as one at work. One that the inventory lists may still be booting."""
+        state, moves = self.state, self._moves
+        for name, instance in state.instances.items() if state.manifest.has_release_hook else ():
+            if instance.state is ERROR and not instance.released and state.releases(name):
+                is_listed = name in state.manifest.listed or name in state.added_hosts
+                may_be_booting = is_listed and not self._board.lanes[name].workspace
+                first_try = instance.history[0].time if may_be_booting else -math.inf
+                if moves.now >= max(instance.since + state.manifest.idle_seconds, first_try + _BOOT_SECONDS):
+                    moves.release(instance, ERROR, instance.reason)
 
     def _queue(self, instance: Instance, reason: str) -> None:
         if (instance.state, instance.reason) != (SLEEPING, reason):
@@ -232,8 +266,9 @@ class Machine:
             self._review(instances[name])
         moves.instructions += [sg.Sync(name) for name in sorted(board.rearranged & moves.linked)]
         board.rearranged.clear()
-        has_time_limit = self.state.has_limits and bool(board.manifest.max_time)
-        if dossier := self._inquiry.ask(self.state.versions, moves.usable, has_time_limit):
+        if self._awaits_check:
+            return
+        if dossier := self._inquiry.ask(self.state.versions, moves.usable, bool(self.state.max_time)):
             moves.instructions.append(sg.Deliberate(dossier))
         working = (each for each in instances.values() if each.is_usable)
         is_busy = any(board.lanes[each.name].has_work or each.backlog for each in working)

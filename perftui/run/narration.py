@@ -85,7 +85,7 @@ def _words(event: ev.Event, state: RunState) -> str | None:
         case ev.CoordinatorStarted():
             return "started" if event.epoch == 1 else "taken over by a new coordinator"
         case ev.Paused():
-            return f"paused; `perftui resume {state.manifest.id}` goes on"
+            return f"paused; `perftui resume {state.manifest.reference}` goes on"
         case ev.Unpaused():
             return "goes on"
         case ev.RunEnded():

@@ -22,7 +22,7 @@ async def let_go(name: str, connector: Connector, hub: Hub, is_for_good: bool) -
     hosts |= {added: host["host"] for added, host in hub.state.added_hosts.items() if host}
     try:
         await connector.give_back()
-        if fleet.release and is_for_good and name in hosts:
+        if fleet.release and is_for_good and hub.state.releases(name):
             # A hook may delete a FINISHED host, and one that was not reached may still hold results.
             state = InstanceState.ERROR if instance.unreached else instance.state
             facts = {"RUN": manifest.id, "INSTANCE": name, "HOST": hosts[name], "STATE": state}

@@ -38,7 +38,7 @@ def adopt_config(folder: RunFolder, path: Path) -> None:
 
 def prepare_to_work(folder: RunFolder, state: RunState, may_learn_keys: bool) -> None:
     """Blocks. Refuses what would otherwise be blamed on the commits or the instances."""
-    cure = f"`perftui attach {folder.manifest.id} --config PATH` with a perftui.toml for this machine"
+    cure = f"`perftui attach {folder.manifest.reference} --config PATH` with a perftui.toml for this machine"
     has_commits = not is_release(state.versions[0].id)
     if has_commits and (lack := _lack_in(folder.config.project.repo, state.versions)):
         if _lack_in(os.curdir, state.versions):

@@ -1,5 +1,7 @@
 """A trial that the operator asks for. Pure."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from perftui.model import events as ev
@@ -11,7 +13,7 @@ from perftui.planning.alpha import share_alpha
 from perftui.run.moves import Moves
 
 
-def remeasure(moves: Moves, suspect: Suspect) -> Reply:
+def remeasure(moves: Moves, suspect: Suspect, resume: Callable[[], None]) -> Reply:
     state = moves.state
     docket, ends = state.board.docket, (suspect.older, suspect.newer)
     if not state.manifest.confirm_rounds:
@@ -30,7 +32,7 @@ def remeasure(moves: Moves, suspect: Suspect) -> Reply:
     if not moves.usable:
         return Reply(False, "No instance is left to measure it. Retry or add one first.")
     if not moves.is_running:
-        moves.resume()
+        resume()
     # In the place of the earlier trial, so that the new ruling replaces the old.
     trial = earlier[-1].trial if earlier else Trial(0, suspect, 0.0)
     (alpha,) = share_alpha(len(docket.cases), 1)

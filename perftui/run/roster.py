@@ -51,6 +51,7 @@ class Roster:
             instance = state.instances[name]
             has_left = instance.state is InstanceState.ERROR or instance.reason == DRAINED
             was_booting = instance.state is InstanceState.ERROR and not state.board.lanes[name].workspace
+            was_booting &= not instance.released
             if name not in names:
                 self._gone.add(name)
                 hub.submit(cmd.Drain((name,)))  # It is refused for the last one.

@@ -128,6 +128,7 @@ class Session:
     async def _try_command(self, command: Command) -> Reply | None:
         from perftui.run import control
         from perftui.run.background import rehearse
+        from perftui.run.lost_rounds import with_lost_rounds
 
         if self._coordinator:
             return self._coordinator.submit(command)
@@ -135,11 +136,15 @@ class Session:
             with contextlib.suppress(control.CoordinatorGoneError):
                 return await control.send(self.folder, command)
         elif self.role is Role.ALONE and not self._opening and (lock := self.folder.try_lock()):
-            if (reply := rehearse(self.folder.snapshot.fold().state, command)).accepted:
+            with contextlib.ExitStack() as unless_accepted:
+                unless_accepted.enter_context(lock)
+                state = self.folder.snapshot.fold().state
+                command = await asyncio.to_thread(with_lost_rounds, command, self.folder, state)
+                if (reply := rehearse(state, command)).accepted:
+                    unless_accepted.pop_all()
+            if reply.accepted:
                 self._lock, self._opening = lock, command
                 self._set_role(Role.JOINING)
-            else:
-                lock.close()
             return reply
         return None
 

@@ -12,6 +12,7 @@ from perftui.model.events import (
     Event,
     Noted,
     Pulse,
+    RoundEnded,
     Shared,
     Transferred,
     Unreached,
@@ -51,6 +52,13 @@ class Started(Struct, frozen=True):
     """Results that were stored or spooled, and may be missing from the journal."""
     command: Command | None = None
     """What the coordinator was started for. It is obeyed before any instance is given work."""
+    checks_results: bool = False
+    """Whether a `ResultsChecked` will follow. Until then nothing is reviewed, and the run goes on."""
+
+
+class ResultsChecked(Struct, frozen=True):
+    lost: tuple[RoundEnded, ...]
+    """The rounds that the journal counts, and whose results no store, spool or agent has."""
 
 
 class Delivered(Struct, frozen=True):
@@ -87,6 +95,7 @@ Stimulus = (
     | Pulse
     | Observation
     | Delivered
+    | ResultsChecked
     | Lost
     | Queued
     | Interrupted

@@ -1,5 +1,6 @@
 """A run as it stands: the fold of its events. The coordinator and every viewer hold one."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -90,8 +91,9 @@ class RunState:
         self.status = RunStatus.RUNNING
         self.ending: ev.RunEnded | None = None
         self.wrapped_up = False
-        self.has_limits = True
-        """Those of time and cost end when the operator goes on past them."""
+        self.max_time, self.max_cost = manifest.max_time, manifest.max_cost
+        self.time_before_limit = 0.0
+        """How long the run had run when it got its time limit."""
         self.added_hosts: dict[str, dict[str, Any] | None] = {}
         self.warnings = list(manifest.warnings)
         self.epoch = 0
@@ -105,6 +107,20 @@ class RunState:
     def seconds_left(self) -> float | None:
         """None until a round has been timed."""
         return seconds_left(self.board)
+
+    def seconds_to_limit(self, now: float) -> float:
+        used = sum(self.accounts.running.read(now)) - self.time_before_limit
+        return self.max_time - used if self.max_time else math.inf
+
+    def releases(self, instance: str) -> bool:
+        """Return whether `fleet.release` is to run for a host that the run is done with.
+
+        A smoke test, or a run that only selects, comes before the run that needs the hosts.
+        """
+        manifest, is_preliminary = self.manifest, self.board.is_smoke or not self.board.rounds
+        is_kept = instance in manifest.kept_hosts and self.status is not RunStatus.CANCELLED
+        is_host = instance not in manifest.lent and not self.is_local(instance)
+        return manifest.has_release_hook and is_host and not (is_preliminary or is_kept)
 
     def version_of(self, about: Subject) -> int | None:
         """Return the number of a task's version, or None if the run has no such version."""
@@ -168,13 +184,21 @@ class RunState:
                 self.added_hosts[event.instance] = event.host
             case ev.Extended():
                 self._add_versions(event.versions)
-                self.has_limits = False
+                self.max_time = None
+            case ev.LimitsSet():
+                self.max_cost = event.max_cost or self.max_cost
+                if event.max_time:
+                    self.max_time = event.max_time
+                    self.time_before_limit = sum(self.accounts.running.read(event.time))
+            case ev.RoundsLost():
+                self.tasks |= dict.fromkeys(each.task for each in event.rounds)
             case ev.Probed():
                 self._add_versions(event.versions)
             case ev.Warned():
                 self.warnings.append(event.text)
             case ev.RunResumed():
-                self.has_limits &= not (self.ending and self.ending.at_limit)
+                if self.seconds_to_limit(event.time) <= 0:
+                    self.max_time = None  # It is used up, and the operator wants to go on.
                 self.status, self.ending, self.wrapped_up = RunStatus.RUNNING, None, False
             case ev.WrappedUp():
                 self.wrapped_up = True

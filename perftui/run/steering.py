@@ -12,12 +12,16 @@ from perftui.model.status import RunStatus
 from perftui.model.text import count, suggestion
 from perftui.planning.planner import Planner
 from perftui.planning.scopes import has_unplanned
+from perftui.run.limits import cost_to_resume, describe_limits
 from perftui.run.moves import CANCELLED, ERROR, FINISHED, Moves
 from perftui.run.retrial import remeasure
 from perftui.run.state import Instance
 
 _MAX_ROUNDS = 10_000
-_LIMITS_LIFTED = "The run goes on without its limits of time and cost."
+
+
+class _OverBudgetError(Exception):
+    """Raised before a command has changed anything."""
 
 
 class Steering:
@@ -25,17 +29,36 @@ class Steering:
         self._moves = moves
         self._state = moves.state
         self._planner = planner
+        self._max_cost: float | None = None
+        """The limit for the command at hand."""
 
     def obey(self, command: cmd.Command) -> Reply:
-        had_limits, reply = self._state.has_limits, self._carry_out(command)
-        if (
-            had_limits
-            and not self._state.has_limits
-            and (self._state.manifest.max_time or self._state.manifest.max_cost)
-        ):
-            self._moves.emit(ev.Warned(_LIMITS_LIFTED))
-            return Reply(True, f"{reply.message} {_LIMITS_LIFTED}")
-        return reply
+        state, now = self._state, self._moves.now
+        max_time, max_cost = (getattr(command, name, None) for name in ("max_time", "max_cost"))
+        if max_cost and not state.manifest.price_per_hour:
+            return Reply(False, "--max-cost needs fleet.price_per_hour, and this run began without it.")
+        was_running, self._max_cost = self._moves.is_running, max_cost or state.max_cost
+        try:
+            reply = self._carry_out(command)
+        except _OverBudgetError as error:
+            return Reply(False, str(error))
+        if reply.accepted and (max_time or max_cost):
+            self._moves.emit(ev.LimitsSet(max_time, max_cost))
+            state.board.rearranged.update(state.instances)  # Agents get the limits with their queues.
+        elif was_running or not self._moves.is_running:
+            return reply
+        return Reply(True, f"{reply.message} {describe_limits(state, now)}".strip())
+
+    def _resume(self, added: int = 0) -> None:
+        """Let a run that has ended go on, unless that would exceed its cost limit."""
+        state, now = self._state, self._moves.now
+        if self._max_cost and (needed := cost_to_resume(state, now, added)) > self._max_cost:
+            raise _OverBudgetError(
+                f"The run has cost {dollars(state.cost(now))}, and its next minute would take that to "
+                f"{dollars(needed)}, over the limit of {dollars(self._max_cost)}. "
+                "Give `perftui retry` or `perftui extend` a higher --max-cost."
+            )
+        self._moves.resume()
 
     def _carry_out(self, command: cmd.Command) -> Reply:
         known, is_running = self._state.instances, self._moves.is_running
@@ -45,11 +68,15 @@ class Steering:
         chosen = [known[name] for name in dict.fromkeys(names)]
         match command:
             case cmd.Retry():
+                if command.lost and not is_running:
+                    self._resume()
+                    self.redo_lost_rounds(command.lost)
                 # One that was cancelled or drained stays out, unless it is named or no other is left.
                 chosen = (
                     chosen or [each for each in known.values() if not each.excluded] or list(known.values())
                 )
-                return self._redo([instance for instance in chosen if self._can_retry(instance)], wipe=False)
+                reply = self._redo([each for each in chosen if self._can_retry(each)], wipe=False)
+                return Reply(True, _lost_words(command.lost)) if command.lost and not is_running else reply
             case cmd.Recover():
                 chosen = chosen or [instance for instance in known.values() if instance.state is ERROR]
                 return self._redo(chosen, wipe=True) if chosen else Reply(False, "No instance is in ERROR.")
@@ -58,13 +85,13 @@ class Steering:
             case cmd.Add() if is_running or self._has_work_left():
                 return self._add(command)
             case cmd.Remeasure():
-                return remeasure(self._moves, command.suspect)
+                return remeasure(self._moves, command.suspect, self._resume)
             case cmd.Pause() if is_running:
                 return self._pause()
             case cmd.Resume() if is_running:
                 return self._unpause()
             case cmd.Resume() if self._state.ending and self._state.ending.interrupted:
-                self._moves.resume()
+                self._resume()
                 return Reply(True, "The run goes on.")
             case cmd.Cancel() if is_running:
                 return self._cancel(chosen)
@@ -78,6 +105,11 @@ class Steering:
                 self._moves.end(self._state.ending)
                 return Reply(True, f"Trying again to stop {_names(unreached)}.")
         return Reply(False, f"The run has already ended ({self._state.status}).")
+
+    def redo_lost_rounds(self, rounds: Sequence[ev.RoundEnded]) -> None:
+        self._moves.emit_all(self._planner.redo_lost_rounds(rounds))
+        self._moves.emit(ev.Warned(_lost_words(rounds)))
+        self._moves.review_all()
 
     def _pause(self) -> Reply:
         if self._state.board.is_paused:
@@ -131,12 +163,12 @@ class Steering:
         added += [ev.InstanceAdded(next(free)) for _ in range(command.local)]
         manifest = self._state.manifest
         cost = self._state.cost(self._moves.now) + cost_of([1] * len(added), manifest.price_per_hour)
-        if self._moves.is_running and self._state.has_limits and cost > (manifest.max_cost or math.inf):
+        if self._moves.is_running and cost > (self._state.max_cost or math.inf):
             return Reply(
                 False, f"Their first minute would take the cost to {dollars(cost)}, over --max-cost."
             )
         if not self._moves.is_running:
-            self._moves.resume()
+            self._resume(len(added))
         self._moves.emit_all(added)
         self._moves.review_all()
         words = f"Added {_names([known[event.instance] for event in added])}."
@@ -159,7 +191,7 @@ class Steering:
             return Reply(False, "With measure.select, a run can only gain newer commits. Start a new run.")
         if (rounds := state.board.rounds + command.rounds) > _MAX_ROUNDS:
             return Reply(False, f"A run has at most {_MAX_ROUNDS:,} rounds. Ask for fewer.")
-        self._moves.resume()
+        self._resume()
         self._moves.emit(ev.Extended(new, timeline, rounds))
         # They may be back by now. One that was cancelled or drained stays out, unless no other is left.
         stay_out = {name for name, instance in state.instances.items() if instance.excluded}
@@ -187,12 +219,16 @@ class Steering:
         if not moves.is_running:
             if not any(map(self._can_retry, chosen)):
                 return Reply(False, "There is no failed or unfinished work to run again.")
-            moves.resume()
+            self._resume()
         for instance in chosen:
             moves.emit_all(self._planner.redo_failures(instance.name))
             if wipe or instance.name not in moves.linked:
                 moves.connect(instance, wipe)
         return Reply(True, f"{'Recovering' if wipe else 'Retrying'} {_names(chosen)}.")
+
+
+def _lost_words(rounds: Sequence[ev.RoundEnded]) -> str:
+    return f"The results of {count(len(rounds), 'round')} were lost, so that work is to be done again."
 
 
 def _names(instances: Sequence[Instance]) -> str:

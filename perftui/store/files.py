@@ -1,9 +1,12 @@
 """Writing files so that a crash leaves the old content or the new, never half."""
 
 import os
+import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -35,19 +38,37 @@ def write_atomically(path: Path, data: bytes, durably: bool = True) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[TextIO]:
-    """For a path that the user chose: a file appears whole or not at all, and a device or pipe stays one."""
+    """For a path that the user chose: a file appears whole or not at all, and a device or pipe stays one.
+
+    A file that is replaced keeps its permissions.
+    """
     if path.exists() and not path.is_file():
         with path.open("w", encoding="utf-8", newline="") as file:
             yield file
         return
     target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}")
+    opener = partial(os.open, mode=0o600 if target.exists() else 0o666)
     try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
+        with open(draft, "x", encoding="utf-8", newline="", opener=opener) as file:
             yield file
+        if target.exists():
+            _copy_access(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Give a file the owner, group, mode and access list of the one that it replaces."""
+    found = old.stat()
+    for owner in (-1, found.st_uid):
+        with suppress(PermissionError):  # Only root may give a file away.
+            os.chown(new, owner, found.st_gid)
+    shutil.copystat(old, new)
+    os.utime(new)
+    if new.stat().st_gid != found.st_gid:  # The old group's rights are not for another.
+        new.chmod(found.st_mode & 0o707)
 
 
 def is_writable(path: Path) -> bool:

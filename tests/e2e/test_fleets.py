@@ -105,6 +105,41 @@ def test_a_fleet_follows_its_inventory_and_each_host_is_released_once(project, p
     assert released.read_text() == "one FINISHED\ntwo FINISHED\n"
 
 
+def hired(project, tmp_path, *names, **fleet):
+    """Configures hosts whose release is noted in the file that this returns."""
+    box = {"exec": "env", "python": PYTHON, "workdir": tmp_path / "work"}
+    hosts = [{**box, "name": name, "exec": "false" if name == "dead" else "env"} for name in names]
+    project.configure(
+        fleet={"hosts": hosts, "release": "echo $PERFTUI_HOST $PERFTUI_STATE >> released", **fleet}
+    )
+    (project.path / "released").touch()
+    return project.path / "released"
+
+
+def test_a_smoke_test_leaves_the_hosts_for_the_run_that_follows(project, perftui, tmp_path):
+    project.history(1)
+    released = hired(project, tmp_path, "one", "two", idle="1ms")
+
+    assert "does not call fleet.release" in perftui("run", "--smoke").stdout
+    assert released.read_text() == ""
+
+    perftui("extend", perftui.status()["id"], "--rounds", 1)
+    assert sorted(released.read_text().splitlines()) == ["one FINISHED", "two FINISHED"]
+
+
+def test_a_host_in_error_is_released_while_the_run_goes_on(project, perftui, tmp_path):
+    gate = Gate(tmp_path / "gate")
+    project.history(1, hook=gate.wait)
+    released = hired(project, tmp_path, "one", "dead", idle="100ms")
+    run = perftui.start("run")
+
+    wait_for(lambda: released.read_text() == "dead ERROR\n", "the hook")
+
+    gate.open()
+    assert run.wait(60) == 0, run.output.read_text()
+    assert released.read_text() == "dead ERROR\none FINISHED\n"
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -144,7 +179,8 @@ def test_a_hook_is_not_held_up_by_what_it_leaves_running(tmp_path):
 
 async def test_slow_release_hooks_run_side_by_side_and_hear_of_a_host_that_was_not_reached(tmp_path):
     names = [f"i{number}" for number in range(3)]
-    state = RunState(replace(make_manifest(), config_folder=str(tmp_path)))
+    state = RunState(replace(make_manifest(), config_folder=str(tmp_path), has_release_hook=True))
+    state.is_local = lambda name: False
     for name in names:
         state.apply(ev.InstanceChanged(name, InstanceState.FINISHED, released=True))
     state.apply(ev.Unreached("i0"))

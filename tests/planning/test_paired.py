@@ -6,9 +6,10 @@ from itertools import pairwise
 import pytest
 
 from perftui.model import events as ev
-from perftui.model.commands import Add, Drain, Extend, Retry
+from perftui.model.commands import Add, Drain, Extend, Recover, Retry
 from perftui.model.manifest import Timings
 from perftui.model.work import Outcome, TaskKind
+from perftui.run.signals import Interrupted
 from tests.support.simulation import Simulation, World, make_version
 
 BUILD, INSTALL, MEASURE = TaskKind.BUILD, TaskKind.INSTALL, TaskKind.MEASURE
@@ -215,7 +216,7 @@ def test_a_run_that_ends_at_its_time_limit_covers_every_cell(window):
     run = paired(timed(build=1, benchmarks="abcdef"), rounds=10, window=window, max_time=60).run()
     assert (run.state.status, round(run.state.ending.time)) == ("incomplete", 60)
     assert {cell[:2] for cell in run.rounds()} == {cell[:2] for cell in run.expected_rounds()}
-    assert "without its limits" in run.submit(Retry()).message
+    assert "It has no time limit." in run.submit(Retry()).message
     run.run().assert_complete()
 
 
@@ -226,6 +227,46 @@ def test_a_run_stops_before_the_minute_that_it_cannot_afford():
     assert "cost limit" in run.state.ending.reason
     assert 170 < run.state.ending.time < 180
     assert run.state.cost(run.now) == 0.9
+
+
+@pytest.mark.parametrize("command", [Retry(), Extend(rounds=1), Recover(("i0",)), Add(local=1)])
+def test_the_cost_limit_holds_until_a_new_one_is_given(command):
+    run = paired(rounds=100, price_per_hour=6.0, max_cost=1.0).run()
+    events = len(run.journal)
+
+    reply = run.submit(command)
+
+    assert (reply.accepted, len(run.journal)) == (False, events)
+    assert (
+        "over the limit of $1.0000. Give `perftui retry` or `perftui extend` a higher --max-cost"
+        in reply.message
+    )
+    assert (
+        "It has no time limit. Its cost limit is $2.0000, of which $0.9000"
+        in run.submit(Retry(max_cost=2.0)).message
+    )
+    run.run().replace_coordinator()
+    assert (run.state.ending.at_limit, run.state.cost(run.now), run.state.max_cost) == (True, 1.8, 2.0)
+
+
+def test_an_extension_keeps_to_the_cost_limit_and_to_its_own_time_limit():
+    run = paired(price_per_hour=6.0, max_cost=3.0, max_time=3600).run()
+    began = run.now
+
+    assert "It stops after 0:30. Its cost limit is $3.00" in run.submit(Extend(500, max_time=30)).message
+    assert run.run().state.ending.time == pytest.approx(began + 30, abs=0.5)
+    assert run.submit(Retry()).accepted
+    assert "cost limit" in run.run().state.ending.reason
+    assert 2.6 < run.state.cost(run.now) <= 3.0
+
+
+def test_an_interrupted_run_does_not_go_on_past_its_cost_limit():
+    run = paired(rounds=100, price_per_hour=6.0, max_cost=1.0).run(until=130)
+    run.submit(Interrupted())
+
+    run.run().replace_coordinator()
+
+    assert (run.run().state.ending.at_limit, run.state.cost(run.now)) == (True, 0.9)
 
 
 @pytest.mark.parametrize("strategy", ["paired", "version-range", "test", "rmit"])

@@ -63,3 +63,16 @@ def test_those_that_were_released_as_idle_take_part_in_an_extension(kind):
 
     run.run().assert_complete()
     assert {name for name, _ in run.executed} == set(NAMES)
+
+
+@pytest.mark.parametrize(("listed", "seconds"), [((), 5), (NAMES, 600)])
+def test_a_host_in_error_is_released_soon_unless_it_may_still_be_booting(listed, seconds):
+    world = World(is_reachable=lambda name: name != "i0")
+    run = Simulation(world, rounds=200, has_release_hook=True, idle_seconds=5.0, listed=listed)
+    run.state.is_local = lambda name: False
+    instance = run.state.instances["i0"]
+
+    assert not run.run(until=seconds - 1).state.instances["i0"].released
+    run.run(until=seconds + 1)
+
+    assert (instance.state, instance.released, run.state.status) == ("ERROR", True, "running")

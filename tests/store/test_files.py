@@ -1,5 +1,6 @@
 import errno
 import os
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -51,3 +52,16 @@ def test_an_archive_is_named_by_its_content(tmp_path):
     digests = [blobs.add_archive([Member("a", b".", executable)]) for executable in (False, False, True)]
     assert digests[0] == digests[1] != digests[2]
     assert set(os.listdir(blobs.folder)) == set(digests)
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o755, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_its_draft_is_private(tmp_path, mode):
+    target = tmp_path / "report"
+    target.write_text("old")
+    target.chmod(mode)
+
+    with replacing(target) as file:
+        file.write("new")
+        assert Path(file.name).stat().st_mode & 0o077 == 0
+
+    assert (target.read_text(), target.stat().st_mode & 0o777) == ("new", mode)

@@ -35,7 +35,15 @@ class Profiling:
     def __init__(self, folder: RunFolder, finding: Finding, again: bool) -> None:
         benchmark, _, _, version = subject = subject_of(finding)
         self._log = folder.path / f"explain-{safe_name(' '.join(subject))}.log"
-        command = [sys.executable, "-P", "-m", "perftui", "explain", folder.manifest.id, *["--again"] * again]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "perftui",
+            "explain",
+            folder.manifest.reference,
+            *["--again"] * again,
+        ]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [*command, f"--benchmark=^{re.escape(benchmark)}$", f"--version={version}"],
@@ -109,7 +117,7 @@ class ExplanationLook(View):
 
     def _refusal(self) -> str:
         if not self.watched.can_steer:
-            return f"This view starts no work. Run `perftui explain {self.watched.state.manifest.id}`."
+            return f"This view starts no work. Run `perftui explain {self.watched.state.manifest.reference}`."
         return why_not(self.watched.state, self._finding)
 
     async def _read(self) -> None:

@@ -1,0 +1,41 @@
+"""Finding the rounds that the journal counts, and whose results are neither in the store nor in the spool.
+
+A result is spooled before it is journalled, so that happens only if a spool or a stored object is lost.
+"""
+
+from collections.abc import Collection
+
+import msgspec
+
+from perftui.model import events as ev
+from perftui.model.commands import Command, Retry
+from perftui.model.errors import StoreError
+from perftui.run.folder import RunFolder
+from perftui.run.measurements import raw_results
+from perftui.run.state import RunState
+
+
+def counted_tasks(state: RunState) -> list[str]:
+    """Return the tasks of the rounds that count. A hunt has none: its journal holds all that it needs."""
+    return [] if state.board.hunt.is_on else [task for task, phase in state.tasks.items() if phase]
+
+
+def find_lost_rounds(folder: RunFolder, tasks: Collection[str]) -> list[ev.RoundEnded]:
+    """Return the rounds of those tasks that have no result. Blocks, and reads all of the run's results."""
+    if not (lost := set(tasks)):
+        return []
+    if not (lost := lost.difference(result.task for result in raw_results(folder))):
+        return []
+    if folder.records.read_manifest() is None:
+        raise StoreError(
+            f"The run is no longer at {folder.store_url}. If the store has moved, give its new URL."
+        )
+    rounds = (each for each in folder.events() if isinstance(each, ev.RoundEnded) and each.task in lost)
+    return [msgspec.structs.replace(each, scores=()) for each in rounds]
+
+
+def with_lost_rounds(command: Command, folder: RunFolder, state: RunState) -> Command:
+    """Return the command; a retry of a run that has ended also gets the rounds to measure again. Blocks."""
+    if not (isinstance(command, Retry) and state.wrapped_up):
+        return command
+    return msgspec.structs.replace(command, lost=tuple(find_lost_rounds(folder, counted_tasks(state))))
