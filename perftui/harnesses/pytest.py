@@ -49,6 +49,7 @@ class PytestHarness(PythonHarness[PytestSettings]):
     settings_type = PytestSettings
     probes = (
         *PYTHON_PROBES,
+        "codspeed_settings.py",
         "pytest_build.py",
         "pytest_capturing.py",
         "pytest_listing.py",

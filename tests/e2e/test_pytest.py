@@ -159,3 +159,60 @@ def test_a_cached_build_gets_the_releases_that_a_new_one_gets(project, perftui, 
 
     assert {(row["version"], *row["values"]) for row in perftui.rows()} == {(base, 3), (head, 3)}
     assert perftui.status()["builds"] == {"total": 2, "cached": 1}
+
+
+CODSPEED = """
+import time, pytest
+
+def nap(): time.sleep(0.002)
+
+@pytest.mark.benchmark(group="g", min_time=0.001, max_time=None, max_rounds=5)
+def test_marked(benchmark): benchmark(nap)
+
+@pytest.mark.codspeed_benchmark(max_rounds=3)
+def test_own_mark(codspeed_benchmark): codspeed_benchmark(nap)
+
+def test_by_options(benchmark):
+    began = time.monotonic()
+    benchmark(nap)
+    assert time.monotonic() - began > 0.2
+
+@pytest.mark.benchmark(max_rounds=10**6, min_time=0.001)
+def test_by_time(benchmark): benchmark(nap)
+
+@pytest.mark.benchmark(max_rounds=2)
+def test_plain(): nap()
+
+def test_pedantic(benchmark):
+    benchmark.pedantic(lambda items: items.pop(), args=([],), setup=lambda items: items.append(1), rounds=4)
+"""
+
+
+def test_codspeeds_marks_and_options_apply(tmp_path):
+    options = "--codspeed --codspeed-mode walltime --codspeed-max-time=0.1 --codspeed-warmup-time 0.2"
+    files = {"test_a.py": CODSPEED, "pytest.ini": f"[pytest]\naddopts = {options}"}
+    version = PythonVersion(tmp_path, files, args=["--codspeed-max-rounds", "7"], sample_time="5ms")
+    version.build()
+
+    found = version.measure_together(version.names())
+
+    rounds = {name.removeprefix("test_a.py::test_"): len(each.values) for name, each in found.items()}
+    assert rounds.pop("by_time") <= 50
+    assert rounds == {"marked": 5, "own_mark": 3, "by_options": 7, "plain": 3, "pedantic": 4}
+
+
+@pytest.mark.parametrize("place", ["args", "addopts"])
+def test_an_option_of_pytest_benchmark_does_not_hide_what_else_the_tests_lack(tmp_path, place):
+    option = "--benchmark-max-time=0.01"
+    helper = tmp_path / "index" / "shop_helper-1-py3-none-any.whl"
+    write_wheel(helper.parent, "shop_helper", "1", {"shop_helper.py": "def work(): pass"})
+    files = {
+        "pyproject.toml": f'[dependency-groups]\ndev = ["shop-helper @ {helper.as_uri()}"]',
+        "pytest.ini": f"[pytest]\naddopts = {option * (place == 'addopts')}",
+        "test_a.py": "import shop_helper\ndef test_a(benchmark): benchmark(shop_helper.work)",
+    }
+    version = PythonVersion(tmp_path, files, args=[option] * (place == "args"))
+
+    version.build()
+
+    assert version.names() == ["test_a.py::test_a"]

@@ -37,27 +37,31 @@ def build(
     wanted = Wanted(extras or [], groups or [], ["pytest", *(requirements or [])])
     gather(site, project.requirement_lines(wanted), locked)
 
-    lacks = _try_listing(site, tests, args)
-    is_left_to_us = extras is None and groups is None and requirements is None
-    if _UNNAMED in lacks and is_left_to_us and (usual := project.usual()):
-        say(f"the tests lack something; adding {usual}")
-        try:
-            gather(site, project.requirement_lines(wanted + usual), locked)
-        except ProbeError as error:
-            say(f"{error}; going on without {usual}")
-        else:
-            wanted += usual
-            lacks = _try_listing(site, tests, args)
-    while plugins := sorted(lacks - {_UNNAMED, *wanted.requirements}):
+    may_add_usual = extras is None and groups is None and requirements is None
+    # pytest stops at its first lack, which hides the others. So it is asked again after each addition.
+    while True:
+        lacks, has_collected = _try_listing(site, tests, args)
+        if _UNNAMED in lacks and may_add_usual and (usual := project.usual()):
+            may_add_usual = False
+            say(f"the tests lack something; adding {usual}")
+            try:
+                gather(site, project.requirement_lines(wanted + usual), locked)
+            except ProbeError as error:
+                say(f"{error}; going on without {usual}")
+            else:
+                wanted += usual
+                continue
+        if not (plugins := sorted(lacks - {_UNNAMED, *wanted.requirements})):
+            return
         say(f"the tests need {' and '.join(plugins)}")
         wanted += Wanted(requirements=plugins)
         gather(site, project.requirement_lines(wanted), locked)
-        if "pytest-codspeed" in plugins:  # Its lack has hidden which fixtures the tests use.
-            lacks = _try_listing(site, tests, args)
+        if has_collected:
+            return
 
 
-def _try_listing(site: Site, tests: list[str], args: list[str]) -> set[str]:
-    """What the tests lack. Any other failure is left for the real listing to report."""
+def _try_listing(site: Site, tests: list[str], args: list[str]) -> tuple[set[str], bool]:
+    """Return what the tests lack, and whether all were collected. The real listing reports other failures."""
     site = python_generated.as_measured(site)
     install(site)
     report = site.home / "lacks.json"
@@ -67,4 +71,4 @@ def _try_listing(site: Site, tests: list[str], args: list[str]) -> set[str]:
     done = subprocess.run(command, cwd=site.checkout, capture_output=True, text=True, errors="replace")
     output = done.stdout + done.stderr if done.returncode else ""
     noticed = {name for name, symptom in _SYMPTOMS.items() if re.search(symptom, output)}
-    return noticed | set(json.loads(report.read_text()))
+    return noticed | set(json.loads(report.read_text())), done.returncode == 0

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from .codspeed_settings import limit_rounds, warm_up
 from .pytest_running import Runner, run_tests
 from .python_site import ProbeError, Site
 from .python_timing import Timer
@@ -73,12 +74,14 @@ def _ask_for_enough_rounds(fixture: Any) -> None:
     calibrate = fixture._calibrate_timer
 
     def calibrate_and_plan(runner: Callable[[range], float]) -> tuple[float, int, range]:
+        warm_up(fixture, lambda: runner(range(1)))
         duration, calls, loops = calibrate(runner)
         budget, quickest = min(1.0, fixture._max_time), duration
         if MANY_CALLS * duration > budget * calls and calls_wanted(duration / calls, budget):
             quickest = min(duration, runner(loops), runner(loops))
         rounds = math.ceil(calls_wanted(quickest / calls, budget) / calls)
         fixture._min_rounds = max(fixture._min_rounds, rounds)
+        limit_rounds(fixture, duration)
         return duration, calls, loops
 
     fixture._calibrate_timer = calibrate_and_plan

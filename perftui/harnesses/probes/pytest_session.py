@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from .codspeed_settings import CodspeedSettings
 from .python_site import Site, venv_variables
 
 # Without the plugin `warnings`, no warning is an error, and none is stored at each repetition.
@@ -18,7 +19,7 @@ _OVERRIDES = ("required_plugins=", "strict_markers=false", "strict_config=false"
 _DROPPED_FLAGS = """
     --cov-append --cov-branch --cov-reset --no-cov --no-cov-on-fail --forked --looponfail --random-order
     --randomly-dont-reorganize --randomly-dont-reset-seed --benchmark-disable --benchmark-skip
-    --benchmark-autosave --codspeed --memray --profile --profile-svg --pdb --strict --strict-config
+    --benchmark-autosave --memray --profile --profile-svg --pdb --strict --strict-config
     --strict-markers
 """
 _DROPPED_WITH_VALUE = """
@@ -36,15 +37,10 @@ def run_pytest(site: Site, plugin: object, args: list[str], paths: list[str]) ->
     options = ["-q", "--tb=short", "--color=no", *args, "--rootdir=."]
     options += [word for name in _BLOCKED_PLUGINS for word in ("-p", f"no:{name}")]
     options += [f"--override-ini={setting}" for setting in _OVERRIDES]
-    return int(pytest.main([*options, *paths], plugins=[_Neutraliser(), plugin]))
+    return int(pytest.main([*options, *paths], plugins=[_Neutraliser(), CodspeedSettings(), plugin]))
 
 
 class _Neutraliser:
-    @pytest.fixture
-    def codspeed_benchmark(self, benchmark: object) -> object:
-        """CodSpeed's plugin is blocked, and its fixture is modelled on this one."""
-        return benchmark
-
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config, args: list[str]
