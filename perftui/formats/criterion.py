@@ -86,7 +86,7 @@ def _unit(files: Mapping[str, str], folder: str, benchmark: _Benchmark) -> tuple
     if not (typical := estimates.slope or estimates.early_slope or estimates.mean):
         raise ResultError(f"{folder}/estimates.json has neither a slope nor a mean")
     title = benchmark.title or benchmark.full_id
-    return unit_on_console(files[CONSOLE], benchmark.full_id, title, typical.point_estimate)
+    return unit_on_console(files[CONSOLE], title, typical.point_estimate)
 
 
 def _raw_csv(text: str) -> tuple[str, list[float]]:

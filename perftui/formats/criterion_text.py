@@ -60,9 +60,9 @@ def printed_estimate(text: str, title: str) -> tuple[float, str] | None:
     return None
 
 
-def bencher_unit(text: str, name: str) -> str | None:
+def bencher_unit(text: str, title: str) -> str | None:
     """Return the unit that is printed for a benchmark in bencher's style."""
-    found = re.search(rf"(?s)test {re.escape(name)} \.\.\. .*?{_BENCH.pattern}", text)
+    found = re.search(rf"(?s)test {re.escape(title)} \.\.\. .*?{_BENCH.pattern}", text)
     return found[2] if found else None
 
 

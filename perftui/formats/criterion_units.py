@@ -25,11 +25,11 @@ _ROUND_SCALES = (
 )
 
 
-def unit_on_console(console: str, name: str, title: str, estimate: float) -> tuple[str, float]:
+def unit_on_console(console: str, title: str, estimate: float) -> tuple[str, float]:
     """Return the unit, and the factor that takes a sample to it. `estimate` is the printed one, unscaled."""
     console = _COLOURS.sub("", console)
     if not (printed := printed_estimate(console, title)):
-        return bencher_unit(console, name) or "", 1.0
+        return bencher_unit(console, title) or "", 1.0
     value, unit = printed
     # Criterion prints five digits, and at most four decimals.
     fitting = (s for s in _ROUND_SCALES if math.isclose(estimate * s, value, rel_tol=2e-4, abs_tol=1e-4))

@@ -57,6 +57,7 @@ class CriterionHarness(CompiledHarness[CriterionSettings]):
         "releases.py",
         "cargo_target.py",
         "criterion_build.py",
+        "criterion_ids.py",
         "criterion_run.py",
         "criterion_targets.py",
         "shared_libraries.py",

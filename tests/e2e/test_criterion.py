@@ -1,5 +1,6 @@
 import pytest
 
+from perftui.formats.criterion import read_criterion
 from tests.support.compiled import TOOLCHAINS, CompiledVersion, harness_of, slowdown
 from tests.support.programs import require
 
@@ -122,3 +123,53 @@ def test_bench_files_that_the_manifest_lacks_are_built_and_keep_their_units(tmp_
     found = version.measure("added", "counted/with a long name")
     assert {metric: series.unit for (_, metric), series in found.items()} == {"time": "s", "cycles": "cycles"}
     assert found["counted/with a long name", "cycles"].values == pytest.approx([2500] * 10, rel=1e-3)
+
+
+LONG = "long/" + "x" * 100
+WIDE = "größe/" + "測" * 40
+IDS = {f"{LONG}/a": 1, f"{LONG}/b [1]": 2, f"{WIDE}1": 3, f"{WIDE}2": 4, "größe/µ": 5, "odd #2": 6, "odd": 7}
+ELSEWHERE = {f"{LONG}/c": 8, "a:b": 9}
+NAMED = """
+use criterion::*;
+fn takes(b: &mut Bencher, ms: u64) {
+    b.iter_custom(|n| std::time::Duration::from_nanos((0..n).map(|_| ms * 1_000_000).sum::<u64>() + 1))
+}
+fn first(c: &mut Criterion) {
+    FIRST
+    c.benchmark_group("g".repeat(300)).throughput(Throughput::Bytes(8))
+        .bench_with_input(BenchmarkId::new("f", 1), &1, |b, _| takes(b, 10));
+    c.bench_function("a_b", |b| takes(b, 11));
+    for _ in 0..2 { c.bench_function("twice", |b| takes(b, 1)); }
+}
+fn second(c: &mut Criterion) { SECOND }
+criterion_group!(one, first);
+criterion_group!(two, second);
+criterion_main!(one, two);
+"""
+
+
+def test_long_and_non_ascii_ids_stay_whole_and_apart(tmp_path, monkeypatch):
+    require("cargo")
+    monkeypatch.setenv("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback")
+    source = NAMED
+    for place, ids in (("FIRST", IDS), ("SECOND", ELSEWHERE)):
+        calls = (f'c.bench_function("{name}", |b| takes(b, {ms}));' for name, ms in ids.items())
+        source = source.replace(place, "\n".join(calls))
+    manifest = PACKAGE + "[profile.bench]\nopt-level = 0"
+    files = {"Cargo.toml": manifest, "src/lib.rs": "", "benches/work.rs": source}
+    brief = "--warm-up-time 0.01 --measurement-time 0.01"
+    version = CompiledVersion(tmp_path / "version", harness_of("criterion", args=brief), files)
+    expected = {**IDS, **ELSEWHERE, "g" * 300 + "/f/1": 10, "a_b": 11}
+
+    version.build()
+
+    assert sorted(version.names()) == sorted([*expected, "twice"])
+    found = version.measure(*expected)
+    assert {name: found[name, "time"].values[0] * 1000 for name in expected} == pytest.approx(expected, 1e-3)
+    assert "2 benchmarks of shop/work have this id" in version.failure("twice")
+    version.harness = harness_of("criterion", args=f"{brief} --output-format bencher")
+    (alone,) = version.measure(f"{WIDE}2").values()
+    assert (alone.unit, alone.values[0]) == ("s", pytest.approx(0.004, 1e-3))
+    (folder,) = version.home.glob("results/**/new")
+    (imported,) = read_criterion({file.name: file.read_text() for file in folder.iterdir()})
+    assert imported.series.benchmark == alone.benchmark

@@ -119,13 +119,22 @@ def write_listing(site: Site, listing: str, benchmarks_of: Callable[[Program], d
 
 
 def write_round(
-    site: Site, output: str, benchmark: str, names_file: str, run: Callable[[Program, list[str]], object]
+    site: Site,
+    output: str,
+    benchmark: str,
+    names_file: str,
+    run: Callable[[Program, list[str]], object],
+    split: Callable[[list[str]], list[list[str]]] = lambda names: [names],
 ) -> None:
-    """`run` measures some of a program's benchmarks, by its own names for them."""
+    """`run` measures some of a program's benchmarks, by its own names. `split` says which go together."""
     wanted = by_program(
         site, Path(names_file).read_text(encoding="utf-8").splitlines() if names_file else [benchmark]
     )
-    parts = [{"names": names, "report": run(program, list(names))} for program, names in wanted.items()]
+    parts = [
+        {"names": {own: names[own] for own in together}, "report": run(program, together)}
+        for program, names in wanted.items()
+        for together in split(list(names))
+    ]
     Path(output).write_text(json.dumps(parts))
 
 

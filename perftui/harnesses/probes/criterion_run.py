@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 from .compiled_programs import Program, literal, sets, write_listing, write_round
-from .python_site import Site
+from .criterion_ids import is_cut, whole_ids
+from .python_site import ProbeError, Site
 
 # Only the samples are read, so the bootstrap is kept small.
 _DEFAULTS = {
@@ -19,6 +21,7 @@ _DEFAULTS = {
 }
 _FILES = ("benchmark", "sample", "estimates")
 _RESULT = re.compile(r"time:   \[|bench: .*/iter|test .* \.\.\. ")
+_FOLDER_BYTES = 64
 _WHOLE_SECONDS = {"--warm-up-time": "1", "--measurement-time": "1"}
 
 
@@ -32,15 +35,18 @@ def list_benchmarks(site: Site, listing: str) -> None:
         by_pattern = listed("^")
         # Fractions of a second came with the same release as --exact, 0.5.
         has_fractions = "--exact" in program.run(site, ["--help"], _environment(site, program)).stdout
-        _abilities(site, program).write_text(json.dumps([bool(by_pattern), has_fractions]))
-        return {name: name for name in by_pattern or listed()}
+        ids, faults = _ids_of(site, program, by_pattern or listed())
+        _abilities(site, program).write_text(json.dumps([bool(by_pattern), has_fractions, faults]))
+        return {" ".join(each.splitlines()): each for each in ids}
 
     write_listing(site, listing, benchmarks_of)
 
 
 def measure(site: Site, output: str, benchmark: str, names_file: str, args: list[str]) -> None:
     def run(program: Program, names: list[str]) -> dict[str, str]:
-        has_patterns, has_fractions = json.loads(_abilities(site, program).read_text())
+        has_patterns, has_fractions, faults = json.loads(_abilities(site, program).read_text())
+        if faulty := next(filter(faults.__contains__, names), None):
+            raise ProbeError(f"{faulty} can't be measured, as {faults[faulty]}")
         own = json.loads((site.artifacts / program.file).with_name("own-settings.json").read_text())
         own += ["--sample-size"] if "--quick" in args else []
         defaults = _DEFAULTS if has_fractions else {**_DEFAULTS, **_WHOLE_SECONDS}
@@ -59,7 +65,41 @@ def measure(site: Site, output: str, benchmark: str, names_file: str, args: list
         texts = {str(file.relative_to(results)): file.read_text(encoding="utf-8") for file in files}
         return {**texts, "console": console}
 
-    write_round(site, output, benchmark, names_file, run)
+    write_round(site, output, benchmark, names_file, run, _without_clashes)
+
+
+def _ids_of(site: Site, program: Program, titles: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Return the ids behind the titles, and for each that can't be measured, the cause and the cure."""
+
+    def skip_all(env: dict[str, str]) -> None:
+        program.output(site, ["--bench", "^$"], {**_environment(site, program), **env})
+
+    ids, faults, known = titles, {}, set(titles)
+    if any(is_cut(title) or title.rpartition(" #")[0] in known for title in titles):
+        if whole := whole_ids(skip_all):
+            ids = whole
+        else:
+            cause = "Criterion before 0.3.3 cuts an id after 100 bytes. Shorten it, or upgrade Criterion"
+            faults = dict.fromkeys(filter(is_cut, titles), cause)
+    for each, count in Counter(ids).items():
+        if count > 1:
+            faults[each] = f"{count} benchmarks of {program.label} have this id. Give each its own"
+    return ids, faults
+
+
+def _without_clashes(ids: list[str]) -> list[list[str]]:
+    """Split the ids into as few lists as keep apart those that may share a folder or a title.
+
+    Criterion numbers those only within one `criterion_group!`; otherwise one overwrites the other's result.
+    """
+    lists: dict[int, list[str]] = {}
+    seen: Counter[bytes] = Counter()
+    for each in ids:
+        # A cut between characters comes up to three bytes early.
+        folder = re.sub(r'[?"/\\*<>:|^]', "_", each).encode()[: _FOLDER_BYTES - 3]
+        lists.setdefault(seen[folder], []).append(each)
+        seen[folder] += 1
+    return list(lists.values())
 
 
 def _result_lines(text: str) -> list[str]:

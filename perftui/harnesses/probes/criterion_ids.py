@@ -1,0 +1,67 @@
+"""The whole ids of a Criterion executable's benchmarks.
+
+`--list` prints titles, which are cut after 100 bytes and numbered where they repeat. Without measuring,
+Criterion tells whole ids only to cargo-criterion (see its `src/connection.rs`, from 0.3.3 on).
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+import socket
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+_HELLO = b"cargo-criterion\x01\x01\x00"
+_ANSWER_BYTES = 16
+# Each message is its length, and then CBOR.
+_CONTINUE = b"\x00\x00\x00\x09\x68Continue"
+_GROUP_ENDED = b"\xa1\x76FinishedBenchmarkGroup"
+_SKIPPED = b"\xa1\x71SkippingBenchmark\xa1\x62id"
+_NULL, _SHORTEST_WITH_SIZE_FIELD = 0xF6, 24
+
+
+def is_cut(title: str) -> bool:
+    """Whether Criterion may have cut the title. It cuts between characters, so up to three bytes early."""
+    found = re.fullmatch(r"(.*)\.\.\.(?: #\d+)?", title)
+    return found is not None and 97 <= len(found[1].encode()) <= 100
+
+
+def whole_ids(skip_all: Callable[[dict[str, str]], object]) -> list[str]:
+    """Return the ids, or none if Criterion is too old to connect.
+
+    `skip_all` runs the executable with more variables, and a filter that matches nothing.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor(1) as pool:
+        address = server.getsockname()
+        ids = pool.submit(lambda: list(_skipped_ids(server)))
+        try:
+            skip_all({"CARGO_CRITERION_PORT": str(address[1])})
+        finally:
+            socket.create_connection(address).close()  # Ends the wait for one that never connected.
+        return ids.result()
+
+
+def _skipped_ids(server: socket.socket) -> Iterator[str]:
+    connection, _ = server.accept()
+    with connection, connection.makefile("rb") as stream, contextlib.suppress(ConnectionError):
+        connection.sendall(_HELLO)
+        stream.read(_ANSWER_BYTES)
+        while size := stream.read(4):
+            message = stream.read(int.from_bytes(size, "big"))
+            if message.startswith(_GROUP_ENDED):
+                connection.sendall(_CONTINUE)
+            elif message.startswith(_SKIPPED):
+                # After the map's head come group_id, function_id and value_str, each behind its key.
+                fields = io.BytesIO(message[len(_SKIPPED) + 1 :])
+                parts = [_text(fields) for _ in range(6)][1::2]
+                yield "/".join(part for part in parts if part is not None)
+
+
+def _text(cbor: io.BytesIO) -> str | None:
+    if (head := cbor.read(1)[0]) == _NULL:
+        return None
+    if (size := head & 0x1F) >= _SHORTEST_WITH_SIZE_FIELD:
+        size = int.from_bytes(cbor.read(2 ** (size - _SHORTEST_WITH_SIZE_FIELD)), "big")
+    return cbor.read(size).decode()
