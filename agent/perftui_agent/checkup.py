@@ -1,6 +1,6 @@
 """Looks at an instance for `perftui doctor`, and installs nothing.
 
-Like the bridge, this file's text is sent to a bare Python, together with that of `facts`.
+Like the bridge, this file's text is sent to a bare Python, together with that of `cgroups` and `facts`.
 """
 
 from __future__ import annotations

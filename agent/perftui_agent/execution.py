@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
-from perftui_agent import archives, processes, shortages
+from perftui_agent import archives, cgroups, group_guard, processes, shortages
 from perftui_agent.build_inputs import BuildInputs
 from perftui_agent.building import Building, UnshareableError
 from perftui_agent.output import LiveLog, Transcript
@@ -52,6 +52,7 @@ class Execution:
         self._outcome, self._detail = "ok", ""
         self._watched: tuple[processes.Child, Step] | None = None
         self._leaders: list[int] = []
+        self._memory_groups = cgroups.memory_groups()
         self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS
 
     def run(self, kept_sessions: Set[int]) -> dict[str, Any]:
@@ -134,6 +135,16 @@ class Execution:
             return 0
         self._next_memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS
         return shortages.exceeded_memory(step.memory)
+
+    def _stop_for_group(self, most: int, limit: int) -> None:
+        if (watched := self._watched) is not None:
+            child, step = watched
+            self._fail(
+                "failed",
+                f"{step.name} was stopped as it took more than {most / 1e6:,.0f} MB of memory. The "
+                f"instance's container or job (its cgroup) has {limit / 1e6:,.0f} MB in all; give it more",
+            )
+            child.kill()
 
     def _lay_out(self) -> None:
         for path in self.task.clear:
@@ -226,6 +237,7 @@ class Execution:
             stdout = files.enter_context(stdout_file.open("wb")) if stdout_file else stderr
             self._transcript.follow(log_file, stdout_file)
             env = {**env, **step.env}
+            files.enter_context(group_guard.guarding(self._memory_groups, step.memory, self._stop_for_group))
             try:
                 child = processes.Child(list(step.argv), step.cwd, env, stdout, stderr, step.own_memory)
             except (FileNotFoundError, NotADirectoryError, PermissionError) as error:

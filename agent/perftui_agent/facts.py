@@ -5,7 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import platform
+import sys
 from pathlib import Path
+
+from perftui_agent import cgroups
 
 
 def machine_facts() -> dict[str, str]:
@@ -18,6 +21,7 @@ def machine_facts() -> dict[str, str]:
         "cpu": _field("/proc/cpuinfo", "model name", ":"),
         "cores": str(os.cpu_count() or ""),
         "memory": _field("/proc/meminfo", "MemTotal", ":"),
+        **_limits(),
         "python": platform.python_version(),
         "boot": boot_id(),
         "pid": str(os.getpid()),
@@ -31,6 +35,20 @@ def boot_id() -> str:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
         return ""
+
+
+def _limits() -> dict[str, str]:
+    """Return what this process may use, where that is less than the machine has."""
+    found = {}
+    if groups := cgroups.memory_groups():
+        found["memory_limit"] = f"{min(group.limit for group in groups) // 1024} kB"
+    cores = os.cpu_count() or 1
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else cores
+    if usable < cores:
+        found["usable_cores"] = str(usable)
+    if (quota := cgroups.cpu_quota()) and quota < usable:
+        found["cpu_quota"] = f"{quota:.3g}"
+    return found
 
 
 def _field(path: str, name: str, separator: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from perftui_agent import processes
 
-_MEMORY_SHARE = 0.9
+MEMORY_SHARE = 0.9
 _FULL, _NEARLY_FULL = 2**20, 2**30
 _COMPLAINTS = ("no space left on device", "disk quota exceeded")
 
@@ -21,12 +21,17 @@ def exceeded_memory(limit: int) -> int:
             total, free = (int(file.readline().split()[1]) * 1024 for _ in range(2))
     except (OSError, ValueError, IndexError):
         return 0
-    limit = limit or int(_MEMORY_SHARE * total)
+    limit = limit or int(MEMORY_SHARE * total)
     # Going through all processes would disturb the measurement, so cheaper figures come first.
     if total - free <= limit or _anonymous_bytes("/proc/meminfo", b"AnonPages:") <= limit:
         return 0
-    held = (_anonymous_bytes(f"/proc/{pid}/status", b"RssAnon:") for pid in processes.descendants())
-    return limit if sum(held) > limit else 0
+    return limit if held_by_commands(with_shared=False) > limit else 0
+
+
+def held_by_commands(with_shared: bool = True) -> int:
+    """Return the bytes that the agent's commands hold, less mapped files. Each counts what it shares."""
+    keys = (b"RssAnon:", b"RssShmem:") if with_shared else (b"RssAnon:",)
+    return sum(_anonymous_bytes(f"/proc/{pid}/status", *keys) for pid in processes.descendants())
 
 
 def offer_to_oom_killer(pid: int) -> None:
@@ -47,8 +52,9 @@ def check_disk(folder: Path, failure_log: str) -> None:
         raise OSError(number, os.strerror(number), str(folder))
 
 
-def _anonymous_bytes(path: str, key: bytes) -> int:
+def _anonymous_bytes(path: str, *keys: bytes) -> int:
     try:
-        return int(Path(path).read_bytes().partition(key)[2].split(None, 1)[0]) * 1024
+        text = Path(path).read_bytes()
+        return sum(int(text.partition(key)[2].split(None, 1)[0]) for key in keys) * 1024
     except (OSError, ValueError, IndexError):
         return 0

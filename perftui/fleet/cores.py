@@ -5,6 +5,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+from perftui_agent.cgroups import cpu_quota
+
 
 def usable_cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1))
@@ -24,7 +26,9 @@ def share_cores(instances: int) -> list[list[int]]:
 
 
 def crowding_warning(instances: int) -> str | None:
-    if instances <= (cores := len(usable_cpus())):
+    cores = len(usable_cpus())
+    cores = min(cores, max(1, int(cpu_quota() or cores)))
+    if instances <= cores:
         return None
     return (
         f"{instances} local instances share {cores} {'core' if cores == 1 else 'cores'}, so they disturb "

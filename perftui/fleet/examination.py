@@ -9,15 +9,17 @@ import msgspec
 from perftui.config.secrets import masked
 from perftui.fleet.bootstrap import ask_python
 from perftui.fleet.connector import Connector
-from perftui_agent import bridge, checkup, facts
+from perftui_agent import bridge, cgroups, checkup, facts
 
 _SCRIPT = """\
-import json
-scope = {{"__name__": "perftui_checkup"}}
-for source in {sources!r}:
-    exec(source, scope)
-found = scope["check_up"](**json.loads({request!r}))
-print("\\n" + {marker!r} + json.dumps({{**found, "facts": scope["machine_facts"]()}}), flush=True)
+import json, sys, types
+package = sys.modules["perftui_agent"] = types.ModuleType("perftui_agent")
+for name, source in {sources!r}.items():
+    module = sys.modules[name] = types.ModuleType(name)
+    setattr(package, name.partition(".")[2], module)
+    exec(source, vars(module))
+found = package.checkup.check_up(**json.loads({request!r}))
+print("\\n" + {marker!r} + json.dumps({{**found, "facts": package.facts.machine_facts()}}), flush=True)
 """
 
 
@@ -38,7 +40,9 @@ async def examine(
 ) -> Examination:
     """Raises `InstanceError`."""
     script = _SCRIPT.format(
-        sources=[Path(str(module.__file__)).read_text(encoding="utf-8") for module in (facts, checkup)],
+        sources={
+            each.__name__: Path(str(each.__file__)).read_text("utf-8") for each in (cgroups, facts, checkup)
+        },
         request=json.dumps({"workdir": connector.workdir, "tools": tools, "env": env, "withheld": withheld}),
         marker=bridge.MARKER,
     )

@@ -40,6 +40,7 @@ def diagnose_instance(name: str, seen: Examination, tools: Sequence[Tool], confi
         ("disk", *_disk(seen)),
         ("load", *_load(seen)),
         ("governor", *_governor(seen)),
+        *_limits(seen.facts, config),
     ]
     return [Check(name, check, level, one_line(detail), cure) for check, level, detail, cure in findings]
 
@@ -48,6 +49,7 @@ def diagnose_fleet(
     seen: Mapping[str, Examination], tools: Sequence[Tool], is_paired: bool
 ) -> Iterator[Check]:
     aspects = {key: {name: each.facts.get(key) for name, each in seen.items()} for key in _COMPARED}
+    aspects["limits"] = {name: _limits_in_words(each.facts) or "none" for name, each in seen.items()}
     for place, tool in enumerate(tools):
         aspects[tool.name] = {name: each.tools[place] for name, each in seen.items()}
     cure = (
@@ -113,6 +115,34 @@ def _load(seen: Examination) -> tuple[Level, str, str]:
             "Stop what else runs there (see `top`), or expect noise and a longer run.",
         )
     return Level.OK, detail, ""
+
+
+def _limits(facts: Mapping[str, str], config: Config) -> Iterator[tuple[str, Level, str, str]]:
+    """Yield a finding if the instance may use only a part of its machine."""
+    cures = []
+    if "cpu_quota" in facts:
+        cures.append(
+            "The kernel pauses a benchmark that uses up the quota, which distorts its times. "
+            "Lift the CPU limit, or give the instance whole cores (a cpuset)."
+        )
+    if 0 < _memory_limit(facts) < (config.measure.memory or 0):
+        cures.append("measure.memory is more than the instance may use. Raise its limit, or lower that key.")
+    if detail := _limits_in_words(facts):
+        yield "limits", Level.WARNING if cures else Level.OK, detail, " ".join(cures)
+
+
+def _limits_in_words(facts: Mapping[str, str]) -> str:
+    memory, usable, quota = _memory_limit(facts), facts.get("usable_cores"), facts.get("cpu_quota")
+    parts = (
+        f"{memory / 1e6:,.0f} MB of memory" if memory else "",
+        f"{usable} of {facts.get('cores')} cores" if usable else "",
+        f"a quota of {quota} cores" if quota else "",
+    )
+    return ", ".join(filter(None, parts))
+
+
+def _memory_limit(facts: Mapping[str, str]) -> int:
+    return int(facts.get("memory_limit", "0").removesuffix(" kB")) * 1024
 
 
 def _governor(seen: Examination) -> tuple[Level, str, str]:

@@ -55,3 +55,22 @@ def test_more_instances_than_cores_on_one_machine():
     found = diagnose_fleet({"one": small, "two": small}, JAVA, is_paired=True)
 
     assert [(each.check, each.level) for each in found] == [("likeness", "ok"), ("sharing", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("facts", "memory", "level", "detail"),
+    [
+        ({"memory_limit": "500000 kB", "usable_cores": "2"}, "1MB", "ok", "512 MB of memory, 2 of 8 cores"),
+        ({"memory_limit": "500000 kB"}, "1GB", "warning", "512 MB of memory"),
+        ({"cpu_quota": "1.5"}, "1GB", "warning", "a quota of 1.5 cores"),
+    ],
+)
+def test_the_limits_of_a_container_are_named(facts, memory, level, detail):
+    config = validate(Config, {"harness": {}, "measure": {"memory": memory}})
+    limited = replace(WELL, facts={**WELL.facts, **facts})
+
+    check = diagnose_instance("one", limited, JAVA, config)[-1]
+    (difference,) = diagnose_fleet({"one": limited, "two": WELL}, JAVA, is_paired=True)
+
+    assert (check.check, check.level, check.detail) == ("limits", level, detail)
+    assert difference.detail == f"differs: {detail} on one; none on two"

@@ -40,7 +40,8 @@ def build_with_cmake(site: Site, module: str | None, targets: list[str], cmake_a
             f"executables are: {', '.join(each['name'] for each in known) or 'none'}. If an option turns the "
             "benchmarks on, pass it in harness.cmake_args."
         )
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count() or 1)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(cores or 1)
     options = ["--parallel", jobs, *(["--config", configuration] if configuration else [])]
     call([cmake, "--build", str(build), *options, "--target", *(each["name"] for each in chosen)], source)
     files = {each["name"]: build / each["artifacts"][0]["path"] for each in chosen}

@@ -51,11 +51,13 @@ class InstanceView(View):
     def _machine(self) -> Content:
         watch, instance = self.watched, self.watched.instance
         facts, lane = instance.facts, watch.state.board.lanes[instance.name]
-        kilobytes = facts.get("memory", "").removesuffix(" kB")
+        kilobytes = facts.get("memory_limit", facts.get("memory", "")).removesuffix(" kB")
+        usable = facts.get("cpu_quota", facts.get("usable_cores"))
+        cores = "cores" in facts and (f"{usable} of " if usable else "") + f"{facts['cores']} cores"
         seconds = watch.state.seconds_of(instance.name)
         rows = {
             "Host": _known(facts.get("hostname"), facts.get("architecture")),
-            "CPU": _known(facts.get("cpu"), "cores" in facts and f"{facts['cores']} cores"),
+            "CPU": _known(facts.get("cpu"), cores),
             "Memory": _known(kilobytes.isdecimal() and quantity(int(kilobytes) * 1024, "B")),
             "Load": [*signs.load(instance), DOT, ("steal ", "dim"), *signs.steal(instance)]
             * instance.connected,
