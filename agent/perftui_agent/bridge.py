@@ -34,6 +34,10 @@ class BridgeError(Exception):
     pass
 
 
+class _EndedError(BridgeError):
+    """The agent ended as it started. The message is the last line of its log."""
+
+
 def socket_path(owner: str) -> Path:
     """Short enough for a Unix socket, wherever its owner lies, in a folder that only this user can enter."""
     folder = Path(f"/tmp/perftui-{os.getuid()}")
@@ -75,6 +79,7 @@ def interpreter() -> dict[str, str]:
         "abi": str(sysconfig.get_config_var("SOABI")),
         "system": sys.platform,
         "machine": platform.machine(),
+        "bits": "64" if sys.maxsize > 2**32 else "32",
         "libc": "-".join(platform.libc_ver()).strip("-"),
     }
 
@@ -143,7 +148,7 @@ def _reach_agent() -> socket.socket:
             "socket": str(address),
             "release": runtime["release"],
         }
-        connection = _start_agent(settings, [str(runtimes / path) for path in runtime["paths"]])
+        connection = _start_with_libraries(settings, runtimes, runtime)
     _say(started=started)
     return connection
 
@@ -209,6 +214,45 @@ def _stop_listener(connection: socket.socket) -> None:
                     time.sleep(0.02)
 
 
+def _start_with_libraries(settings: dict[str, Any], runtimes: Path, runtime: dict[str, Any]) -> socket.socket:
+    """Start the agent on the controller's grpcio and protobuf or, failing that, on this Python's own."""
+    paths = [str(runtimes / path) for path in runtime["paths"]]
+    libraries = runtimes / runtime["libraries"] if runtime["libraries"] else None
+    causes = []
+    if libraries is None or any(libraries.glob("*")):
+        try:
+            return _start_agent(settings, [*paths, str(libraries)] if libraries else paths)
+        except _EndedError as error:
+            causes.append(str(error))
+    if libraries:
+        try:
+            connection = _start_agent(settings, [*paths, *_usual_path()])
+        except _EndedError as error:
+            causes.append(str(error))
+            with contextlib.suppress(OSError):
+                libraries.rmdir()
+        else:
+            libraries.mkdir(exist_ok=True)  # An empty one spares the controller its search for wheels.
+            return connection
+    if "libstdc++" in causes[0] and "No such file" in causes[0]:
+        cure = "Install libstdc++ there"
+    elif libraries and causes[-1].startswith(("ImportError", "ModuleNotFoundError")):
+        cure = runtime["cure"]
+    else:
+        cure = f"See {Path(settings['workspace'], 'agent.log')} there"
+    raise BridgeError(f"the agent did not start: {causes[0]}. {cure}")
+
+
+def _usual_path() -> list[str]:
+    """Return `sys.path` with this Python's installed packages, which the bridge and the agent leave out."""
+    command = [sys.executable, "-E", "-c", "import json, sys; print(); print(json.dumps(sys.path))"]
+    done = subprocess.run(command, cwd="/", stdin=subprocess.DEVNULL, capture_output=True)
+    try:
+        return list(filter(None, json.loads(done.stdout.splitlines()[-1])))
+    except (IndexError, ValueError):
+        return []
+
+
 def _start_agent(settings: dict[str, Any], paths: list[str]) -> socket.socket:
     log = Path(settings["workspace"], "agent.log")
     with log.open("wb") as output:
@@ -225,10 +269,11 @@ def _start_agent(settings: dict[str, Any], paths: list[str]) -> socket.socket:
         if connection := _connect(Path(settings["socket"])):
             return connection
         time.sleep(0.02)
-    agent.kill()
-    cause = log.read_text(errors="replace").strip().rpartition("\n")[2] or "it did not answer"
-    cure = "; install libstdc++ there" if "libstdc++" in cause else f"; see {log} there"
-    raise BridgeError(f"the agent did not start: {cause}{cure}")
+    if agent.poll() is None:
+        agent.kill()
+        raise BridgeError(f"the agent did not start: it did not answer. See {log} there")
+    last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+    raise _EndedError(last_line or f"it exited with code {agent.returncode}")
 
 
 def _connect(address: Path) -> socket.socket | None:

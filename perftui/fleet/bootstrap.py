@@ -11,6 +11,7 @@ from perftui.config.fleet import Fleet
 from perftui.config.secrets import masked
 from perftui.fleet.connector import Connector, Pipes
 from perftui.fleet.runtime import RuntimeCache, agent_release, own_paths, packages_for
+from perftui.fleet.wheels import NoWheelsError, cure_for
 from perftui.model.errors import InstanceError
 from perftui.model.text import one_line
 from perftui.store.records import safe_name
@@ -65,19 +66,30 @@ async def start_agent(
     }
     await _send(pipes, b"%d\n" % len(source) + source + _line(request))
     found = await _receive(pipes, connector)
-    packages = [] if connector.is_controller else packages_for(found["interpreter"])
-    missing = [package for package in packages if package.name not in found["installed"]]
-    if missing:
-        note("installing the agent")
-    archives = {package.name: await runtimes.archive(package) for package in missing}
-    runtime = {
-        "release": agent_release(),
-        "protocol": PROTOCOL,
-        "paths": [package.name for package in packages] or own_paths(),
-        "sent": [(name, len(archive)) for name, archive in archives.items()],
-    }
-    await _send(pipes, _line(runtime), *archives.values())
+    runtime = {"paths": own_paths(), "libraries": None}
+    archives: dict[str, bytes] = {}
+    if not connector.is_controller:
+        runtime, archives = await _runtime_for(found["interpreter"], found["installed"], runtimes, note)
+    sent = [(name, len(archive)) for name, archive in archives.items()]
+    message = {**runtime, "release": agent_release(), "protocol": PROTOCOL, "sent": sent}
+    await _send(pipes, _line(message), *archives.values())
     return bool((await _receive(pipes, connector))["started"])
+
+
+async def _runtime_for(
+    target: dict[str, str], installed: list[str], runtimes: RuntimeCache, note: Callable[[str], None]
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Return what the bridge is to start the agent from, and the archives that the instance lacks."""
+    agent, libraries = packages_for(target)
+    archives, failure = {}, ""
+    if missing := [package for package in (agent, libraries) if package.name not in installed]:
+        note("installing the agent")
+    for package in missing:
+        try:
+            archives[package.name] = await runtimes.archive(package)
+        except NoWheelsError as error:
+            failure = str(error)  # The instance's Python may have its own.
+    return {"paths": [agent.name], "libraries": libraries.name, "cure": cure_for(target, failure)}, archives
 
 
 def _line(message: object) -> bytes:

@@ -6,24 +6,20 @@ import importlib.metadata
 import importlib.util
 import json
 import re
-import subprocess
-import sys
-import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import perftui_agent
-from perftui.config.secrets import masked
-from perftui.model.errors import InstanceError
+from perftui.fleet.wheels import NoWheelsError, downloaded_files
 from perftui.store.blobs import BlobCache, Member, file_member
 from perftui.store.files import write_atomically
 from perftui_agent.bridge import interpreter
 
 _AGENT = Path(perftui_agent.__file__).parent
 _DISTRIBUTIONS = {"grpcio": "grpc", "protobuf": "google.protobuf", "typing_extensions": "typing_extensions"}
-_REQUIREMENTS = ("grpcio>=1.71", "protobuf>=5.29")
 
 
 class Package(NamedTuple):
@@ -48,13 +44,13 @@ def own_paths() -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def packages_for(target: dict[str, str]) -> list[Package]:
-    """`target` is the instance's `bridge.interpreter()`."""
+def packages_for(target: dict[str, str]) -> tuple[Package, Package]:
+    """Return the agent and its libraries. `target` is the instance's `bridge.interpreter()`."""
     versions = [importlib.metadata.version(name) for name in _DISTRIBUTIONS]
     key = hashlib.sha256(json.dumps([target, versions], sort_keys=True).encode()).hexdigest()[:16]
     can_copy = target == interpreter() and _installed_from_wheels()
-    libraries = _installed_files if can_copy else lambda: _downloaded_files(target)
-    return [Package(f"agent-{agent_release()}", _agent_files), Package(f"libraries-{key}", libraries)]
+    libraries = _installed_files if can_copy else lambda: downloaded_files(target)
+    return Package(f"agent-{agent_release()}", _agent_files), Package(f"libraries-{key}", libraries)
 
 
 class RuntimeCache:
@@ -62,11 +58,20 @@ class RuntimeCache:
         self._blobs = blobs
         self._lock = asyncio.Lock()
         self._loaded: dict[str, bytes] = {}
+        self._failures: dict[str, tuple[float, str]] = {}
 
     async def archive(self, package: Package) -> bytes:
+        """Raises `NoWheelsError`. Instances that wait for the same download share its failure."""
+        asked = time.monotonic()
         async with self._lock:
+            if (failure := self._failures.get(package.name)) and failure[0] > asked:
+                raise NoWheelsError(failure[1])
             if package.name not in self._loaded:
-                self._loaded[package.name] = await asyncio.to_thread(self._read_or_pack, package)
+                try:
+                    self._loaded[package.name] = await asyncio.to_thread(self._read_or_pack, package)
+                except NoWheelsError as error:
+                    self._failures[package.name] = (time.monotonic(), str(error))
+                    raise
         return self._loaded[package.name]
 
     def _read_or_pack(self, package: Package) -> bytes:
@@ -94,31 +99,3 @@ def _installed_files() -> Iterator[Member]:
         for file in importlib.metadata.files(name) or ():
             if file.suffix != ".pyc" and ".." not in file.parts:
                 yield file_member(Path(str(file.locate())), file.as_posix())
-
-
-def _downloaded_files(target: dict[str, str]) -> Iterator[Member]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", folder]
-        command += ["--only-binary=:all:", f"--python-version={target['python']}", "--implementation=cp"]
-        command += [f"--platform={tag}" for tag in _platform_tags(target)]
-        done = subprocess.run([*command, *_REQUIREMENTS], capture_output=True, text=True, check=False)
-        if done.returncode:
-            cause = next((line for line in reversed(masked(done.stderr).splitlines()) if "ERROR" in line), "")
-            raise InstanceError(
-                f"the controller can't download grpcio and protobuf for Python {target['python']} on "
-                f"{target['system']} {target['machine']} ({cause.removeprefix('ERROR: ')}). Give it a "
-                "package index, or set the host's `python` to the controller's version"
-            )
-        for path in sorted(Path(folder).rglob("*")):
-            if path.is_file():
-                yield file_member(path, path.relative_to(folder).as_posix())
-
-
-def _platform_tags(target: dict[str, str]) -> list[str]:
-    machine = target["machine"]
-    if target["system"] == "darwin":
-        return [f"macosx_14_0_{machine}"]
-    if glibc := re.fullmatch(r"glibc-2\.(\d+).*", target["libc"]):
-        newest_first = range(int(glibc[1]), 16, -1)
-        return [*(f"manylinux_2_{minor}_{machine}" for minor in newest_first), f"manylinux2014_{machine}"]
-    return [f"musllinux_1_2_{machine}", f"musllinux_1_1_{machine}"]
