@@ -7,6 +7,7 @@ from tests.support.network import Network
 from tests.support.processes import end_leftovers
 from tests.support.project import Project
 from tests.support.sshd import SshHosts
+from tests.support.webhooks import serving
 
 # So that tests wait neither for each other nor for the user's runs. It holds for agents on any host.
 os.environ["PERFTUI_TURNS"] = "workdir"
@@ -60,6 +61,12 @@ def ssh(tmp_path):
     hosts = SshHosts(tmp_path / "ssh")
     yield hosts
     hosts.stop()
+
+
+@pytest.fixture
+def webhook():
+    with serving() as server:
+        yield server
 
 
 @pytest.fixture

@@ -36,11 +36,17 @@ def import_(
     `lines`. Importing twice adds nothing. A file that can't be read goes to `perftui quarantine`, while the
     others go in, and the exit code is 3.
     """
+    from msgspec.structs import replace
+
     from perftui.cli.intake import Intake, checked, preview
+    from perftui.cli.naming import name_in, named
+    from perftui.cli.output import tell
     from perftui.cli.record import optional_config, record_in, store_of
     from perftui.history.archive import Filing
+    from perftui.history.naming import Applicant
     from perftui.history.projects import describe_project
     from perftui.history.sources import find_sources
+    from perftui.versions.identity import find_clone
 
     settings = optional_config(config)
     usual = settings.project_name if settings else project or Path.cwd().name or "project"
@@ -50,9 +56,16 @@ def import_(
     if dry_run:
         raise typer.Exit(preview(sources, filing, repo, settings.rules if settings else ()))
     place = store_of(settings, store)
+    # Without a config, --project may name the results of any repository.
+    own = (
+        Applicant.of(settings) if settings else Applicant(usual, False, None if project else find_clone("."))
+    )
+    if (naming := name_in(place, own)).remark:
+        tell(naming.remark)
+        filing = replace(filing, kept_as={usual: naming.name})
     with record_in(place) as record:
         if settings:
-            record.note_project(describe_project(settings))
+            record.note_project(describe_project(named(settings, naming.name)))
         intake = Intake(record, place)
         for found in sources:
             intake.take(found, filing, repo)

@@ -36,7 +36,7 @@ def checked(filing: Filing) -> Filing:
             f"--format: there is no format '{filing.format}'. {suggestion(filing.format, FORMATS)}"
         )
     for text in astuple(filing):
-        if not text.isprintable():
+        if isinstance(text, str) and not text.isprintable():
             raise UsageError(f"{text!r} can't be a name. Use printable characters.")
     return filing
 
@@ -89,7 +89,8 @@ class Intake:
 
     def _read(self, found: Found, source: Source, filing: Filing, repo: str | None) -> Import:
         saved = found.main.stat().st_mtime
-        return read_import(source, filing, saved, _resolver(repo, filing.usual_project), self._record)
+        resolver = _resolver(repo, filing.name_of(filing.usual_project))
+        return read_import(source, filing, saved, resolver, self._record)
 
     def _add(self, read: Import) -> None:
         name, gathered = read.source.name, read.gathered

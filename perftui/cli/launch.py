@@ -8,7 +8,7 @@ from perftui.model.errors import ExitCode, UsageError
 
 if TYPE_CHECKING:
     from perftui.config.schema import Config
-    from perftui.model.manifest import Mode
+    from perftui.model.manifest import Manifest, Mode
     from perftui.model.version import Version
 
     Chosen = tuple[Sequence[Version], str]
@@ -71,6 +71,8 @@ class Launch(NamedTuple):
             max_time=seconds,
             max_cost=cost,
         )
+        if mode.joins_history:
+            draft = _named_for_history(draft, settings)
         folder = create_run(draft, settings)
         for line in folder.manifest.notes:
             tell(line)
@@ -83,3 +85,21 @@ class Launch(NamedTuple):
             no_ui=self.no_ui, as_json=self.as_json, accept_keys=self.accept_keys, markdown=self.markdown
         )
         return start_detached(folder, manner) if self.detach else drive(folder, manner)
+
+
+def _named_for_history(draft: "Manifest", config: "Config") -> "Manifest":
+    from msgspec.structs import replace
+
+    from perftui.cli.naming import name_in
+    from perftui.cli.output import tell
+    from perftui.history.naming import Applicant
+    from perftui.model.errors import StoreError
+    from perftui.store.open import chosen_store
+
+    try:
+        naming = name_in(chosen_store(config.store), Applicant.of(config))
+    except StoreError as error:
+        raise UsageError(str(error)) from error
+    if naming.remark:
+        tell(naming.remark)
+    return replace(draft, project=naming.name)

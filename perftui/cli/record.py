@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from perftui.cli.naming import name_in, named
 from perftui.cli.output import tell
 from perftui.config.load import load_config, validate
 from perftui.config.schema import Config, Store
 from perftui.history.archive import Archive
+from perftui.history.naming import Applicant
 from perftui.history.projects import describe_project
 from perftui.history.query import History
 from perftui.history.rebuilding import summarise_strays
@@ -38,6 +40,8 @@ def open_history(config: Path | None, store: str | None, anew: bool = False) -> 
     place = store_of(settings, store)
     for problem in summarise_strays(Archive(open_bucket(place))) if anew else ():
         tell(f"warning: {problem}")
+    if settings:
+        settings = named(settings, name_in(place, Applicant.of(settings), may_claim=anew).name)
     with record_in(place, anew) as record:
         # One snapshot, as another writer may shift the versions' places.
         record.database.execute("BEGIN")

@@ -17,13 +17,15 @@ from perftui.config.schema import Config
 from perftui.config.secrets import key_files
 from perftui.model.errors import UsageError
 from perftui.model.hunt import SAVED, Input
-from perftui.model.manifest import Mode
+from perftui.model.manifest import Manifest, Mode
+from perftui.model.version import is_worktree
 from perftui.planning.breeder import validity_of
 from perftui.planning.standings import slowest_inputs
 from perftui.run.lookup import all_runs, find_run
 from perftui.store.files import replacing
 from perftui.versions.comparison import Pair, choose_pair, hunt_command
 from perftui.versions.history import select_single
+from perftui.versions.identity import Clone, find_clone
 from perftui.versions.repository import open_repository
 
 
@@ -54,12 +56,23 @@ def hunt_versions(config: Config, version: str | None, against: str | None, work
     return choose_pair(repository, against, None if worktree else version, own_files, hunt_command)
 
 
+def _is_in(clone: Clone | None, manifest: Manifest) -> bool:
+    """Whether a run is of a clone's commits. An unrelated repository's folder may have the same name."""
+    ids = (each.parent if is_worktree(each.id) else each.id for each in manifest.versions)
+    return clone is None or clone.holds_any(filter(None, ids))
+
+
 def save_input(path: Path, name: str, run: str | None, rank: int) -> str:
     """Returns the benchmark's name."""
     config = load_config(path)
     settings = _settings_of(config)
     hunts = (each for each in all_runs() if each.manifest.mode is Mode.HUNT)
-    own = (each for each in hunts if each.manifest.project == config.project_name)
+    clone = find_clone(config.project.repo)
+    own = (
+        each
+        for each in hunts
+        if each.manifest.project == config.project_name and _is_in(clone, each.manifest)
+    )
     if (folder := find_run(run) if run else next(own, None)) is None:
         raise UsageError("--save: this project has had no hunt yet. Run `perftui hunt` first.")
     hunt = folder.read_state().board.hunt

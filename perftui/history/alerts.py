@@ -1,25 +1,28 @@
-"""Telling a hook or a webhook of each confirmed regression, once."""
+"""Telling a hook or a webhook of each confirmed regression and each failure, once."""
 
 import hashlib
 import json
 import os
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from perftui.config.schema import Collect
-from perftui.history.model import Change
+from perftui.history.health import Failure
+from perftui.history.model import Change, Project
+from perftui.history.naming import Naming
 from perftui.history.query import History
-from perftui.history.wording import change_document, change_sentence
+from perftui.history.webhook import WebhookError, post
+from perftui.history.wording import CHANGE_FIELDS, change_document, change_sentence
 from perftui.model import SCHEMA
 from perftui.model.errors import PerftuiError, UsageError
 from perftui.model.findings import Status
 from perftui.store.bucket import Bucket
 from perftui.store.records import safe_name
 
-_HOOK_SECONDS, _WEBHOOK_SECONDS = 300, 30
+_HOOK_SECONDS = 300
 Channel = Callable[[dict[str, Any]], None]
 
 
@@ -34,28 +37,80 @@ def open_channels(settings: Collect, folder: Path) -> dict[str, Channel]:
     return channels
 
 
-def send_alerts(history: History, bucket: Bucket, project: str, name: str, channel: Channel) -> Iterator[str]:
+def send_alerts(
+    history: History, bucket: Bucket, naming: Naming, name: str, channel: Channel
+) -> Iterator[str]:
     """Yields each text once it has arrived. Only then is that noted, so a failure is tried again."""
-    prefix = f"alerts/{safe_name(project)}/{name}/"
-    sent = set(bucket.names(prefix))
-    for track in (each for each in history.tracks(project) if not each.is_retired):
+    projects = list(filter(None, (naming.name, naming.former)))
+    sent = {receipt for each in projects for receipt in bucket.names(_receipts(each, name))}
+    for track in (each for each in history.tracks(naming.name) if not each.is_retired):
         for change in history.found_by_runs(track, only_alerting=True):
             if change.is_regression and change.status is Status.CONFIRMED:
-                ids = [
-                    _alert_id(change, each, metric)
+                receipts = [
+                    _receipts(project, name) + _alert_id(change, project, each, metric)
+                    for project in projects
                     for each in history.names_of(track)
                     for metric in history.metrics_of(track)
                 ]
-                if sent.isdisjoint(prefix + id for id in ids):
-                    id = _alert_id(change, change.benchmark, change.metric)
+                if sent.isdisjoint(receipts):
+                    id = _alert_id(change, naming.name, change.benchmark, change.metric)
                     channel(document := _document(history, change, id))
-                    bucket.create(prefix + id, b"")
+                    bucket.create(_receipts(naming.name, name) + id, b"")
                     yield document["text"]
 
 
-def _alert_id(change: Change, benchmark: str, metric: str) -> str:
-    key = (change.project, change.configuration, benchmark, metric, change.version)
+def send_failures(
+    failures: Iterable[Failure],
+    project: Project,
+    configuration: str,
+    bucket: Bucket,
+    name: str,
+    channel: Channel,
+) -> Iterator[str]:
+    """Like `send_alerts`, for the failures of one configuration."""
+    for failure in failures:
+        receipt = _receipts(project.name, name) + failure.id
+        if not failure.is_told and bucket.read(receipt) is None:
+            channel(document := _failure_document(failure, project, configuration))
+            bucket.create(receipt, b"")
+            yield document["text"]
+
+
+def _receipts(project: str, channel: str) -> str:
+    return f"alerts/{safe_name(project)}/{channel}/"
+
+
+def _alert_id(change: Change, project: str, benchmark: str, metric: str) -> str:
+    key = (project, change.configuration, benchmark, metric, change.version)
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
+
+
+def _failure_document(failure: Failure, project: Project, configuration: str) -> dict[str, Any]:
+    """It has every field of a regression's alert, so that one hook can read both."""
+    version = failure.version
+    return {
+        "schema": SCHEMA,
+        "id": failure.id,
+        "text": f"{project.name} ({configuration}): {failure.sentence}",
+        "url": (version.id and project.commit_url.replace("{commit}", version.id)) or None,
+        **dict.fromkeys(CHANGE_FIELDS),
+        "project": project.name,
+        "configuration": configuration,
+        "benchmark": next(iter(failure.benchmarks), ""),
+        "benchmarks": list(failure.benchmarks),
+        "metric": "",
+        "unit": "",
+        "previous": failure.previous,
+        "version": version.id,
+        "subject": version.subject,
+        "author": version.author,
+        "status": Status.CONFIRMED,
+        "direction": "regression",
+        "kind": failure.kind,
+        "benchmark_changed": False,
+        "exact": bool(version.parent) and failure.previous == version.parent,
+        "run": failure.run or None,
+    }
 
 
 def _document(history: History, change: Change, id: str) -> dict[str, Any]:
@@ -89,15 +144,10 @@ def _run_hook(command: str, folder: Path, document: dict[str, Any]) -> None:
 
 
 def _post(url: str, document: dict[str, Any]) -> None:
-    import requests
-
-    # No message holds the address, which is a secret. A redirect would turn the POST into a GET.
     try:
-        answer = requests.post(url, json=document, timeout=_WEBHOOK_SECONDS, allow_redirects=False)
-    except (requests.RequestException, ValueError) as error:
-        raise _unheard("webhook", f"can't be reached ({type(error).__name__})") from None
-    if not 200 <= answer.status_code < 300:
-        raise _unheard("webhook", f"answered with HTTP {answer.status_code}")
+        post(url, document)
+    except WebhookError as error:
+        raise _unheard("webhook", str(error)) from None
 
 
 def _unheard(key: str, what: str) -> PerftuiError:

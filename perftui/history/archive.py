@@ -11,6 +11,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from perftui.history.claims import CLAIMS
 from perftui.history.model import Project, RunSummary
 from perftui.history.upgrading import upgraded_summary
 from perftui.model.errors import DamagedError
@@ -33,6 +34,12 @@ class Filing(Struct, frozen=True, omit_defaults=True):
     unit: str = ""
     usual_project: str = ""
     """For results whose project nobody names."""
+    kept_as: dict[str, str] = {}
+    """The names that projects have in the history, where those differ."""
+
+    def name_of(self, project: str) -> str:
+        """Return a project's name in the history."""
+        return self.kept_as.get(project, project)
 
     @property
     def is_numbered(self) -> bool:
@@ -58,7 +65,9 @@ class Archive:
         self.bucket = bucket
 
     def names(self) -> list[str]:
-        return [name for name in self.bucket.names("history/") if name.startswith((RUNS, IMPORTS, PROJECTS))]
+        """The claims come first, as they say where the others belong."""
+        kinds = (CLAIMS, RUNS, IMPORTS, PROJECTS)
+        return [name for name in self.bucket.names("history/") if name.startswith(kinds)]
 
     def add_run(self, summary: RunSummary, journal_size: int) -> None:
         self.bucket.create(f"{RUNS}{summary.facts.id}.{journal_size:014}.jsonl.gz", pack(_line(summary)))

@@ -52,7 +52,9 @@ MIGRATIONS = (
     DELETE FROM changes;
     CREATE TABLE imports (name TEXT PRIMARY KEY, digest TEXT NOT NULL, made_up TEXT NOT NULL) WITHOUT ROWID;
     CREATE INDEX imports_by_digest ON imports (digest);
-    CREATE TABLE noise (series INTEGER PRIMARY KEY, created REAL NOT NULL, noise REAL)
+    CREATE TABLE noise (series INTEGER PRIMARY KEY, created REAL NOT NULL, noise REAL);
+    CREATE TABLE listed (run INTEGER, version INTEGER, PRIMARY KEY (run, version)) WITHOUT ROWID;
+    CREATE TABLE taken (project TEXT, version TEXT, owner TEXT NOT NULL, PRIMARY KEY (project, version))
     """,
 )
 """Each takes the schema one version further. One that was released never changes."""

@@ -24,7 +24,7 @@ def filed_entries(source: Source, filing: Filing) -> Iterator[tuple[Origin, Seri
     rounds: Counter[tuple[str, ...]] = Counter()
     for entry in read_source(source, filing.format or None, filing.unit or None):
         if (origin := entry.origin) is not last:
-            project = filing.project or origin.project or filing.usual_project
+            project = filing.name_of(filing.project or origin.project or filing.usual_project)
             configuration = filing.configuration or origin.configuration or DEFAULT_CONFIGURATION
             last, filed = origin, Origin(origin.version, origin.time, project, configuration)
         if filing.is_numbered:

@@ -1,20 +1,22 @@
-"""Putting the store's objects into the index. The order in which they come makes no difference."""
+"""Putting the store's objects into the index. Once the claims are in, their order makes no difference."""
 
 import math
 import sqlite3
 from array import array
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import pairwise, repeat
 from statistics import median
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from perftui.analysis.scale import to_log
 from perftui.analysis.shifts import t_bar
 from perftui.formats.names import split_size
 from perftui.history.archive import Receipt
+from perftui.history.claims import Claim
 from perftui.history.database import IMPORTED
 from perftui.history.gathering import Gathered, SeriesName
 from perftui.history.model import UNVERSIONED, Change, Project, RunSummary
@@ -49,6 +51,21 @@ class Indexer:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._projects: set[str] = set()
+        self._taken: dict[str, dict[str, str]] = {}
+
+    def add_claim(self, claim: Claim) -> None:
+        rows = ((claim.wanted, id, claim.name) for id in claim.taken)
+        self._database.executemany("INSERT OR IGNORE INTO taken VALUES (?, ?, ?)", rows)
+
+    def refiled(self, receipt: Receipt) -> Receipt:
+        """Return an import's receipt with the names that its projects have since the claims."""
+        owners = {
+            name: self._owner(name, (each.id for project, _, each in receipt.versions if project == name))
+            for name in {project for project, *_ in receipt.versions}
+        }
+        kept_as = owners | {old: owners.get(new, new) for old, new in receipt.filing.kept_as.items()}
+        versions = tuple((owners[project], spelt, each) for project, spelt, each in receipt.versions)
+        return replace(receipt, filing=replace(receipt.filing, kept_as=kept_as), versions=versions)
 
     def add_project(self, name: str, project: Project) -> None:
         self._touch(project.name)
@@ -59,7 +76,9 @@ class Indexer:
 
     def add_run(self, name: str, summary: RunSummary) -> None:
         """A run that went on has a later summary, which holds all the points of the earlier."""
-        execute, facts = self._database.execute, summary.facts
+        execute = self._database.execute
+        owner = self._owner(summary.facts.project, (each.id for each in summary.versions))
+        facts = replace(summary.facts, project=owner)
         run, earlier = execute("SELECT id, object FROM runs WHERE name = ?", [facts.id]).fetchone() or (
             None,
             "",
@@ -75,6 +94,7 @@ class Indexer:
         for probe in summary.probes:
             self._version(facts.project, probe, facts.created, 0, is_listed=False)
         self._database.executemany("INSERT OR IGNORE INTO links VALUES (?, ?)", pairwise(ids))
+        self._database.executemany("INSERT OR IGNORE INTO listed VALUES (?, ?)", zip(repeat(run), ids))
         series = {key: self._series((*place, *key)) for key, _ in summary.levels}
         points = (
             (series[key], ids[each.version], run, each.value, each.low, each.high, _packed(each.rounds))
@@ -87,7 +107,8 @@ class Indexer:
         execute("DELETE FROM changes WHERE run = ?", [run])
         for change in summary.changes:
             number = series[_key_of(change, series)]
-            execute("INSERT INTO changes VALUES (?, ?, ?)", (number, run, msgspec.json.encode(change)))
+            stored = msgspec.json.encode(replace(change, project=owner))
+            execute("INSERT INTO changes VALUES (?, ?, ?)", (number, run, stored))
         valued, covered = (
             {each.version for _, levels in summary.levels for each in levels},
             set(summary.covered),
@@ -149,6 +170,13 @@ class Indexer:
             places = {id: place for place, id in enumerate(in_order(precedence, links))}
             moved = ((places.get(id), id) for id, *_, place in rows if places.get(id) != place)
             self._database.executemany("UPDATE versions SET place = ? WHERE id = ?", moved)
+
+    def _owner(self, project: str, versions: Iterable[str]) -> str:
+        """Return the project that has taken one of the versions from `project`, or else that one."""
+        if project not in self._taken:
+            query = "SELECT version, owner FROM taken WHERE project = ?"
+            self._taken[project] = dict(self._database.execute(query, [project]))
+        return next(filter(None, map(self._taken[project].get, versions)), project)
 
     def _touch(self, project: str) -> None:
         if project not in self._projects:

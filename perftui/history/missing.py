@@ -9,11 +9,16 @@ import pygit2
 
 from perftui.config.schema import Config
 from perftui.history.summary import recipe_of
-from perftui.model.version import Version, is_release
-from perftui.versions.branch import first_parent_line, followed_tip, reachable_commits
+from perftui.model.version import Version
+from perftui.versions.branch import first_parent_line
 from perftui.versions.descriptions import as_versions
-from perftui.versions.history import select_one, select_releases, select_versions
+from perftui.versions.history import select_releases, select_versions
 from perftui.versions.repository import open_repository
+
+_COVERED = """
+    FROM runs JOIN covered ON run = runs.id JOIN versions ON versions.id = version
+    WHERE runs.project = ? AND configuration = ? AND (is_collected OR (recipe = ? AND rounds >= ?))
+"""
 
 
 class Coverage(NamedTuple):
@@ -27,17 +32,14 @@ class Lack(NamedTuple):
     missing: list[Version]
     versions: list[Version]
     """With the known neighbours that tie them to the history."""
+    newest: str
+    """Of all the versions that the config names."""
 
 
 def read_coverage(database: sqlite3.Connection, config: Config, configuration: str) -> Coverage:
     """A run that was started by hand counts if it measured no less than `collect` would."""
-    query = """
-        SELECT versions.name, has_values, is_collected
-        FROM runs JOIN covered ON run = runs.id JOIN versions ON versions.id = version
-        WHERE runs.project = ? AND configuration = ? AND (is_collected OR (recipe = ? AND rounds >= ?))
-    """
-    asked = (config.project_name, configuration, recipe_of(config.harness), config.measure.rounds)
-    rows = database.execute(query, asked).fetchall()
+    query = f"SELECT versions.name, has_values, is_collected {_COVERED}"
+    rows = database.execute(query, _asked(config, configuration)).fetchall()
     return Coverage(
         {row[0] for row in rows}, {row[0] for row in rows if row[1]}, {row[0] for row in rows if row[2]}
     )
@@ -49,7 +51,7 @@ def find_lack(config: Config, coverage: Coverage, retry_failed: bool = False) ->
         wanted = select_releases(config.versions)
         missing = [each for each in wanted if each.id not in done]
         ids = _with_neighbours([each.id for each in wanted], {each.id for each in missing}, coverage.valued)
-        return Lack(missing, [each for each in wanted if each.id in ids])
+        return Lack(missing, [each for each in wanted if each.id in ids], wanted[-1].id)
     repository = open_repository(config.project.repo)
     wanted = select_versions(repository, config.versions)
     line = [each.id for each in wanted]
@@ -61,26 +63,19 @@ def find_lack(config: Config, coverage: Coverage, retry_failed: bool = False) ->
             wanted = select_versions(repository, config.versions.with_range(f"{first}..{wanted[-1].id}"))
     missing = [each for each in wanted if each.id not in done]
     ids = _with_neighbours(line, {each.id for each in missing}, coverage.valued)
-    return Lack(missing, as_versions(repository, [repository[id].peel(pygit2.Commit) for id in ids]))
+    commits = [repository[id].peel(pygit2.Commit) for id in ids]
+    return Lack(missing, as_versions(repository, commits), wanted[-1].id)
 
 
-def off_branch(database: sqlite3.Connection, config: Config, before: Collection[str]) -> list[str]:
-    """The versions of runs that the branch does not hold, as after a force-push."""
-    if config.versions.releases or config.versions.commits:
-        return []
-    repository = open_repository(config.project.repo)
-    tip = select_one(repository, followed_tip(config.versions), "versions.range")
-    reachable = reachable_commits(repository, tip.id)
-    # A shallow clone knows nothing of what lies before its first commit.
-    horizon = min(reachable.values()) if repository.is_shallow else -1
-    rows = database.execute(
-        "SELECT name, time FROM versions WHERE project = ? AND is_run", [config.project_name]
-    )
-    return [
-        name
-        for name, time in rows
-        if name not in reachable and not is_release(name) and (time > horizon or name in before)
-    ]
+def covering_run(database: sqlite3.Connection, config: Config, configuration: str, id: str) -> str | None:
+    """Return the newest run by which a version counts as done."""
+    query = f"SELECT runs.name {_COVERED} AND versions.name = ? ORDER BY created DESC"
+    row = database.execute(query, (*_asked(config, configuration), id)).fetchone()
+    return str(row[0]) if row else None
+
+
+def _asked(config: Config, configuration: str) -> tuple[str, str, str, int]:
+    return config.project_name, configuration, recipe_of(config.harness), config.measure.rounds
 
 
 def _joined(line: list[str], wanted: list[str]) -> list[str]:

@@ -32,6 +32,8 @@ class Project(Struct, frozen=True):
     abandoned: tuple[str, ...] = ()
     """Commits that a force-push took off the branch."""
     rules: tuple[DirectionRule, ...] = ()
+    abandoned_by: dict[str, str] = {}
+    """The branch that lost each of `abandoned`. Format 1 has none, and lists other branches' commits too."""
 
 
 class Track(Struct, frozen=True):
@@ -128,6 +130,8 @@ class RunFacts(Struct, frozen=True):
     cost: float | None
     gain: float | None
     instances: tuple[InstanceUse, ...]
+    branch: str | None = None
+    """As in the manifest."""
 
 
 class Level(Struct, frozen=True, array_like=True, gc=False):

@@ -19,7 +19,7 @@ _REMOTE = re.compile(
 def describe_project(config: Config) -> Project:
     return Project(
         config.project_name,
-        config.project.commit_url or _commit_url_of_origin(config.project.repo),
+        config.project.commit_url or commit_url_of_origin(config.project.repo),
         config.measure.threshold,
         dict(config.history.renamed),
         tuple(config.history.retired),
@@ -55,7 +55,7 @@ def _lies_under(benchmark: str, old: str, new: str) -> bool:
     return benchmark == old or (benchmark.startswith(below) and not new.startswith(below))
 
 
-def _commit_url_of_origin(repo: str) -> str:
+def commit_url_of_origin(repo: str) -> str:
     try:
         return commit_url(open_repository(repo).remotes["origin"].url or "")
     except (UsageError, KeyError, pygit2.GitError):

@@ -61,7 +61,9 @@ class History:
             row = self._execute("SELECT settings FROM projects WHERE name = ?", [name]).fetchone()
             project = msgspec.json.decode(row[0], type=Project) if row and row[0] else Project(name)
             if self._configured and self._configured.name == name:
-                project = replace(self._configured, abandoned=project.abandoned)
+                project = replace(
+                    self._configured, abandoned=project.abandoned, abandoned_by=project.abandoned_by
+                )
             self._projects[name] = project
         return self._projects[name]
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from perftui.history.archive import RUNS, Archive, run_of
-from perftui.history.summary import add_summary, is_for_history
+from perftui.history.summary import add_summary
 from perftui.model.errors import StoreError
+from perftui.model.manifest import Manifest
 from perftui.run.journal import decode_journal
 from perftui.run.state import RunState
 from perftui.store.records import RunRecords
@@ -17,9 +18,13 @@ def summarise_strays(archive: Archive) -> Iterator[str]:
     ids = archive.bucket.folders("runs/")
     for records in (RunRecords(archive.bucket, id) for id in ids if id not in summarised):
         try:
-            if (manifest := records.read_manifest()) and is_for_history(manifest):
-                journal = records.read_journal()
-                state = RunState(manifest, decode_journal(journal, Path(records.url)))
-                add_summary(archive, state, len(journal))
+            if (manifest := records.read_manifest()) and manifest.mode.joins_history:
+                add_summary(archive, *stored_state(records, manifest))
         except StoreError as error:
             yield str(error)
+
+
+def stored_state(records: RunRecords, manifest: Manifest) -> tuple[RunState, int]:
+    """Return a run as the store has it, and the size of its journal."""
+    journal = records.read_journal()
+    return RunState(manifest, decode_journal(journal, Path(records.url))), len(journal)

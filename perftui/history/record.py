@@ -7,11 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from perftui.config.home import private_folder
 from perftui.config.schema import Store
 from perftui.formats.reading import Source
 from perftui.history.archive import PROJECTS, RUNS, Archive, Receipt
+from perftui.history.claims import CLAIMS, read_claim
 from perftui.history.database import clear, connect, writing
 from perftui.history.gathering import Gathered
 from perftui.history.indexing import Indexer
@@ -53,12 +55,12 @@ class Record:
         (names,) = self.database.execute("SELECT json_group_array(name) FROM objects").fetchone()
         indexed = set(msgspec.json.decode(names))
         stored = self.archive.names()
-        if anew or indexed.difference(stored):
+        lacking = [name for name in stored if name not in indexed]
+        if anew or indexed.difference(stored) or any(map(self._moves_results, lacking)):
             with writing(self.database):
                 clear(self.database)
                 self._index(self.archive.names())
             return
-        lacking = [name for name in stored if name not in indexed]
         for start in range(0, len(lacking), _BATCH):
             with writing(self.database):
                 self._index(lacking[start : start + _BATCH])
@@ -74,13 +76,22 @@ class Record:
                 indexer.put_in_order()
                 self.database.execute("INSERT INTO objects VALUES (?, '')", [name])
 
-    def note_project(self, project: Project, abandoned: Sequence[str] | None = None) -> None:
+    def note_project(self, project: Project, abandoned: Mapping[str, str] | None = None) -> None:
         """So that those who lack its config see its renames and links too."""
         stored = self.history().project(project.name)
-        off_branch = stored.abandoned if abandoned is None else tuple(sorted(abandoned))
-        if (project := msgspec.structs.replace(project, abandoned=off_branch)) != stored:
+        project = replace(project, abandoned=stored.abandoned, abandoned_by=stored.abandoned_by)
+        if abandoned is not None:
+            project = replace(project, abandoned=tuple(sorted(abandoned)), abandoned_by=dict(abandoned))
+        if project != stored:
             self.archive.add_project(project)
             self.catch_up()
+
+    def _moves_results(self, name: str) -> bool:
+        """Whether an object is a claim to results that may be indexed under another name."""
+        try:
+            return name.startswith(CLAIMS) and bool(read_claim(self.archive.bucket, name).taken)
+        except DamagedError:
+            return False  # Indexing it notes the problem.
 
     def _index(self, names: Sequence[str]) -> None:
         indexer = Indexer(self.database)
@@ -98,10 +109,13 @@ class Record:
     def _index_one(self, indexer: Indexer, name: str) -> None:
         if name.startswith(RUNS):
             indexer.add_run(name, self.archive.read_run(name))
+        elif name.startswith(CLAIMS):
+            indexer.add_claim(read_claim(self.archive.bucket, name))
         elif name.startswith(PROJECTS):
             indexer.add_project(name, self.archive.read_project(name))
         else:
             receipt, files = self.archive.read_import(name)
+            receipt = indexer.refiled(receipt)
             indexer.add_import(receipt, Gathered(Source(receipt.name, files), receipt.filing))
 
 

@@ -13,7 +13,7 @@ from perftui.analysis.samples import Samples
 from perftui.analysis.shifts import t_bar
 from perftui.history.archive import Archive
 from perftui.history.model import Activity, Change, InstanceUse, Level, RunFacts, RunSummary
-from perftui.model.manifest import Manifest, Mode
+from perftui.model.manifest import Mode
 from perftui.model.status import RunStatus
 from perftui.planning.screening import noise_of
 from perftui.run import diary
@@ -31,13 +31,8 @@ _PIXELS = 500
 """A timeline is drawn no finer than this."""
 
 
-def is_for_history(manifest: Manifest) -> bool:
-    """A comparison is not, as its versions are seldom on the branch."""
-    return manifest.mode in (Mode.RUN, Mode.BISECT)
-
-
 def save_summary(folder: RunFolder) -> None:
-    if is_for_history(folder.manifest):
+    if folder.manifest.mode.joins_history:
         add_summary(Archive(folder.records.bucket), folder.read_state(), folder.journal.stat().st_size)
 
 
@@ -136,6 +131,7 @@ def _facts(state: RunState) -> RunFacts:
         state.cost(state.updated) if manifest.price_per_hour else None,
         state.accounts.gain(),
         tuple(instances),
+        manifest.branch,
     )
 
 

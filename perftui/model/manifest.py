@@ -24,6 +24,11 @@ class Mode(StrEnum):
     def times_benchmarks(self) -> bool:
         return self not in (Mode.EXPLAIN, Mode.HUNT)
 
+    @property
+    def joins_history(self) -> bool:
+        """A comparison does not, as its versions are seldom on the branch."""
+        return self in (Mode.RUN, Mode.BISECT)
+
 
 class BenchmarkFiles(StrEnum):
     """How the benchmarks' own files of a comparison's two versions relate."""
@@ -117,6 +122,8 @@ class Manifest(Struct, frozen=True):
     is_collected: bool = False
     has_alerts: bool = False
     """Whether `collect` is to tell a hook or webhook of its confirmed regressions."""
+    branch: str | None = None
+    """The one that `collect` followed, or "" if it followed none. Format 1 does not say."""
 
     kept_hosts: tuple[str, ...] = ()
     """Those that `fleet.release` spares, as the same command's next run needs them."""

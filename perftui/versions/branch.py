@@ -1,7 +1,11 @@
 """The branch that `collect` follows."""
 
+import contextlib
 import os
+import re
 import subprocess
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import pygit2
 
@@ -9,9 +13,18 @@ from perftui.config.schema import Versions
 from perftui.config.secrets import masked
 from perftui.model.errors import PerftuiError
 from perftui.model.text import one_line
-from perftui.versions.commits import first_parents
+from perftui.versions.commits import first_parents, missing_parents
 
 _FETCH_SECONDS = 600
+_BRANCH = re.compile(r"refs/(?:heads|remotes/[^/]+)/(.+)")
+
+
+class Branch(NamedTuple):
+    name: str
+    """Without a remote's name, so that it is the same in every clone."""
+    tip: pygit2.Oid
+    former_tips: list[pygit2.Oid]
+    """From this clone's reflog."""
 
 
 def first_parent_line(repository: pygit2.Repository, tip: str) -> list[str]:
@@ -19,9 +32,60 @@ def first_parent_line(repository: pygit2.Repository, tip: str) -> list[str]:
     return [str(commit.id) for commit in first_parents(repository[tip].peel(pygit2.Commit))][::-1]
 
 
-def reachable_commits(repository: pygit2.Repository, tip: str) -> dict[str, int]:
-    """Each with its time."""
-    return {str(commit.id): commit.commit_time for commit in repository.walk(repository[tip].id)}
+def branch_name(ref: str) -> str:
+    """Return "main" for refs/heads/main and refs/remotes/origin/main, and "" for what is no branch."""
+    return found[1] if (found := _BRANCH.fullmatch(ref)) else ""
+
+
+def named_commits(repository: pygit2.Repository) -> dict[str, pygit2.Oid]:
+    """Return the commits of all branches and tags, by ref."""
+    commits = {}
+    for ref in repository.references:
+        if ref.startswith("refs/tags/") or branch_name(ref) not in ("", "HEAD"):
+            with contextlib.suppress(KeyError, ValueError, pygit2.GitError):  # A tag may point at a file.
+                commits[ref] = repository.references[ref].peel(pygit2.Commit).id
+    return commits
+
+
+def held_by(repository: pygit2.Repository, tips: Iterable[pygit2.Oid], commits: Collection[str]) -> set[str]:
+    """Return those of the commits that one of the tips reaches."""
+    wanted = {id for id in commits if id in repository}
+    lacking, walker = set(wanted), repository.walk(None)
+    for tip in tips if wanted else ():
+        if tip in repository:
+            walker.push(tip)
+    for commit in walker:
+        lacking.discard(str(commit.id))
+        if not lacking:
+            break
+    return wanted - lacking
+
+
+def shallow_horizon(repository: pygit2.Repository, tip: pygit2.Oid) -> int:
+    """Return the time up to which a shallow clone may lack commits of a branch, or -1 if it has all."""
+    commits = repository.walk(tip) if repository.is_shallow else ()
+    return max((each.commit_time for each in commits if missing_parents(repository, each)), default=-1)
+
+
+def followed_branch(repository: pygit2.Repository, settings: Versions) -> Branch | None:
+    """Return the branch that the range ends in, or None if it ends in a tag or a commit."""
+    if settings.releases or settings.commits:
+        return None
+    end = re.split("[~^]", followed_tip(settings))[0]
+    try:
+        reference = repository.lookup_reference_dwim(end).resolve()
+    except (KeyError, ValueError, pygit2.GitError):
+        return None
+    if reference.name == "HEAD":  # CI detaches it, at the tip of the branch that it builds.
+        tips = named_commits(repository)
+        refs = [ref for ref, id in tips.items() if id == reference.target and branch_name(ref)]
+        if len(set(map(branch_name, refs))) != 1:
+            return None
+        reference = repository.references[refs[0]]
+    if not (name := branch_name(reference.name)):
+        return None
+    former = [id for entry in reference.log() for id in (entry.oid_old, entry.oid_new)]
+    return Branch(name, reference.peel(pygit2.Commit).id, former)
 
 
 def followed_tip(settings: Versions) -> str:

@@ -4,14 +4,13 @@ import contextlib
 import json
 import shutil
 import signal
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from perftui.config.home import home
 from perftui.run.lookup import all_runs
 from tests.support.cli import await_output
+from tests.support.namesakes import make_namesakes
 from tests.support.project import HARNESS, Gate, Project
 from tests.support.record import changes_of, line_of, series_of
 from tests.support.waiting import wait_for
@@ -23,23 +22,6 @@ SCALED = {**HARNESS, "run": 'echo "{\\"unit\\": \\"s\\", \\"values\\": [$(($(cat
 def in_project(project):
     with contextlib.chdir(project.path):
         yield
-
-
-@pytest.fixture
-def webhook():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            document = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.heard += [document] * (server.status == 200)
-            self.send_response(server.status)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.status = [], 200
-        server.url = f"http://127.0.0.1:{server.server_port}/secret-token"
-        threading.Thread(target=server.serve_forever).start()
-        yield server
-        server.shutdown()
 
 
 def measured():
@@ -122,7 +104,7 @@ def test_a_commit_that_does_not_build_is_tried_once_and_ties_nothing(project, pe
     (first,) = project.history(1, ["a"])
     broken = project.commit({"broken": ""})
     project.configure(build={"command": "test ! -e broken"})
-    perftui("collect")
+    perftui("collect", expect=3)
     mended = project.commit({"broken": None})
     perftui("collect")
     assert measured() == [[first, broken], [first, mended]]
@@ -236,3 +218,19 @@ def test_a_watch_outlasts_a_broken_config(project, perftui):
 
     assert watch.wait() == 130
     assert [id for id, _ in line_of(perftui)] == project.commits
+
+
+@pytest.mark.slow
+def test_namesakes_keep_apart_and_a_maintenance_release_stays(perftui, tmp_path):
+    first, second = make_namesakes(tmp_path)
+    configs = [each.configure(fleet={"local": 1}) for each in (first, second)]
+    perftui("run", configs[0], "--range", "v1.1")
+    assert "kept as 'app-2'" in perftui("bisect", *second.commits, "--config", configs[1]).stderr
+
+    assert "no longer has" not in perftui("collect", *configs).stderr
+
+    assert [id for id, _ in line_of(perftui, "--project", "app")] == first.commits
+    assert [id for id, _ in line_of(perftui, "--project", "app-2")] == second.commits
+    assert sorted(path.parent.name for path in home().glob("collect/*/*/lock")) == ["app", "app-2"]
+    assert "app-2" in perftui.look("report", "--format", "html")
+    assert "of 2 projects" in perftui("publish", "-o", tmp_path / "site").stderr

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from msgspec.structs import replace
+
 from perftui.history.projects import describe_project
 from perftui.history.query import History
 from perftui.history.summary import summarise
@@ -27,7 +29,8 @@ from perftui.run.folder import RunFolder
 
 
 def html_report(verdict: Verdict, folder: RunFolder) -> str:
-    state, project = verdict.state, describe_project(folder.config)
+    state = verdict.state
+    project = replace(describe_project(folder.config), name=state.manifest.project)
     chunks: dict[str, str] = {}
 
     def put(data: Any) -> str:

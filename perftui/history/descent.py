@@ -1,0 +1,42 @@
+"""How a project's commits follow each other, as far as the index knows. No clone need hold them."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from perftui.model.version import is_release, is_worktree
+
+
+class Descent:
+    def __init__(self, database: sqlite3.Connection, project: str) -> None:
+        self.times: dict[str, int] = {}
+        """Of each commit."""
+        self.parents: dict[str, set[str]] = {}
+        """The first parent of each commit that has one."""
+        self.followers: defaultdict[str, set[str]] = defaultdict(set)
+        """Each commit's children, and the commits that come next in a run."""
+        query = "SELECT name, parent, time FROM versions WHERE project = ?"
+        for id, parent, time in database.execute(query, [project]):
+            if id and not (is_release(id) or is_worktree(id)):
+                self.times[id] = time
+                if parent:
+                    self.parents[id] = {parent}
+                    self.followers[parent].add(id)
+        query = """
+            SELECT a.name, b.name FROM links JOIN versions AS a ON a.id = older
+            JOIN versions AS b ON b.id = newer WHERE b.project = ?
+        """
+        for older, newer in database.execute(query, [project]):
+            if older in self.times and newer in self.times:
+                self.followers[older].add(newer)
+
+
+def reached(edges: Mapping[str, Iterable[str]], starts: Iterable[str]) -> set[str]:
+    """Return the starts, and all that the edges lead to from them."""
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        new = set(edges.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found
