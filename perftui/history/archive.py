@@ -5,7 +5,7 @@ import io
 import json
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -17,6 +17,7 @@ from perftui.history.upgrading import upgraded_summary
 from perftui.model.errors import DamagedError
 from perftui.model.version import Version
 from perftui.store.bucket import Bucket
+from perftui.store.reading import read_all
 from perftui.store.records import pack, unpack
 
 RUNS, IMPORTS, PROJECTS = "history/runs/", "history/imports/", "history/projects/"
@@ -63,11 +64,21 @@ class Receipt(Struct, frozen=True):
 class Archive:
     def __init__(self, bucket: Bucket) -> None:
         self.bucket = bucket
+        self._fetched: dict[str, bytes | None] = {}
 
     def names(self) -> list[str]:
         """The claims come first, as they say where the others belong."""
         kinds = (CLAIMS, RUNS, IMPORTS, PROJECTS)
         return [name for name in self.bucket.names("history/") if name.startswith(kinds)]
+
+    def fetching(self, names: Sequence[str]) -> Iterator[str]:
+        """Yield each name once its object is at hand, so that reading it takes no request of its own."""
+        try:
+            for name, data in read_all(self.bucket, names):
+                self._fetched = {name: data}
+                yield name
+        finally:
+            self._fetched = {}
 
     def add_run(self, summary: RunSummary, journal_size: int) -> None:
         self.bucket.create(f"{RUNS}{summary.facts.id}.{journal_size:014}.jsonl.gz", pack(_line(summary)))
@@ -81,7 +92,7 @@ class Archive:
         return self.bucket.create(name, pack(_line(receipt), *files.values()))
 
     def read_run(self, name: str) -> RunSummary:
-        data = self.bucket.read(name) or b""
+        data = self._packed(name)
         summary = self._decode(name, unpack(data, f"{self.bucket.url}/{name}"), RunSummary)
         with gzip.open(io.BytesIO(data)) as file:
             return upgraded_summary(summary) if json.loads(file.readline())["format"] == 1 else summary
@@ -99,7 +110,10 @@ class Archive:
         return receipt, files
 
     def _read(self, name: str) -> bytes:
-        return unpack(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}")
+        return unpack(self._packed(name), f"{self.bucket.url}/{name}")
+
+    def _packed(self, name: str) -> bytes:
+        return self._fetched.get(name) or self.bucket.read(name) or b""
 
     def _decode(self, name: str, line: bytes, kind: type[Document]) -> Document:
         try:

@@ -9,17 +9,19 @@ from perftui.model.errors import StoreError
 from perftui.model.manifest import Manifest
 from perftui.run.journal import decode_journal
 from perftui.run.state import RunState
-from perftui.store.records import RunRecords
+from perftui.store.records import RunRecords, decode_manifest, fetch_manifests
 
 
 def summarise_strays(archive: Archive) -> Iterator[str]:
     """Yields what is wrong with those that can't be read."""
     summarised = set(map(run_of, archive.bucket.names(RUNS)))
-    ids = archive.bucket.folders("runs/")
-    for records in (RunRecords(archive.bucket, id) for id in ids if id not in summarised):
+    ids = (id for id in archive.bucket.folders("runs/") if id not in summarised)
+    for data, origin in fetch_manifests(archive.bucket, ids):
         try:
-            if (manifest := records.read_manifest()) and manifest.mode.joins_history:
-                add_summary(archive, *stored_state(records, manifest))
+            if (manifest := decode_manifest(data, origin)).mode.joins_history:
+                add_summary(
+                    archive, *stored_state(RunRecords(archive.bucket, origin.split("/")[-2]), manifest)
+                )
         except StoreError as error:
             yield str(error)
 

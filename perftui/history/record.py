@@ -95,7 +95,7 @@ class Record:
 
     def _index(self, names: Sequence[str]) -> None:
         indexer = Indexer(self.database)
-        for name in (name for name in names if not self.has(name)):
+        for name in self.archive.fetching([name for name in names if not self.has(name)]):
             problem = ""
             try:
                 self._index_one(indexer, name)

@@ -61,10 +61,9 @@ class Reception:
         state, records = self._state, self._folder.records
         deliveries: list[Delivery] = []
         stored: list[ev.Event] = []
-        for name, results in records.read_bundles(state.uploads, instance) if state.epoch else ():
+        for name, results, size in records.read_sized_bundles(state.uploads, instance) if state.epoch else ():
             if results and results[0].instance in state.instances:
                 deliveries += map(self._digest, results)
-                size = (records.bucket.checksum(name) or (0,))[0]
                 stored.append(
                     ev.UploadChanged(results[0].instance, name, UploadState.STORED, size, len(results))
                 )

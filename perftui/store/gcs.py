@@ -4,18 +4,20 @@ import base64
 import contextlib
 import io
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from google.api_core.exceptions import Forbidden, NotFound, PreconditionFailed
-from google.cloud import storage  # type: ignore[import-untyped]
 from google.cloud.storage.retry import DEFAULT_RETRY  # type: ignore[import-untyped]
 
 from perftui.config.schema import Store
 from perftui.model.errors import DamagedError, StoreError
 from perftui.store.bucket import Checksum, Progress
 from perftui.store.gcs_access import find_access
+from perftui.store.gcs_client import new_client
 from perftui.store.gcs_errors import explain
+from perftui.store.gcs_small_reads import SmallReads
 
 _TIMEOUT = (5.0, 30.0)
 """Seconds to connect, and of silence after that."""
@@ -24,6 +26,8 @@ _RETRY = DEFAULT_RETRY.with_delay(initial=0.25, maximum=2.0).with_timeout(10.0)
 _CONTENT_TYPES = {"gz": "application/gzip", "json": "application/json"}
 _PART_BYTES = 4 * 2**20
 """Of an object that is too large for one request."""
+_SMALL_BYTES = 2**15
+_SLOWEST_BYTES_PER_SECOND = 2**16
 
 
 class _Watched(io.BytesIO):
@@ -47,6 +51,7 @@ class GcsBucket:
         self._prefix = f"{prefix}/" if prefix else ""
         self._access = find_access(settings)
         self._per_thread = threading.local()
+        self._last_read_worked = False
 
     def create(self, name: str, data: bytes, progress: Progress | None = None) -> bool:
         expected = Checksum.of(data)
@@ -54,15 +59,16 @@ class GcsBucket:
             blob = self._blob(name)
             blob.chunk_size = _PART_BYTES
             blob.md5_hash = base64.b64encode(bytes.fromhex(expected.md5)).decode()
+            source = _Watched(data, progress)
             try:
                 blob.upload_from_file(
-                    _Watched(data, progress),
+                    source,
                     size=len(data),
                     content_type=_content_type(name),
                     if_generation_match=0,
                     checksum=None,
-                    timeout=_TIMEOUT,
-                    retry=_RETRY,
+                    timeout=_upload_timeout(len(data)),
+                    retry=_retry_while_moving(source) if len(data) > _SMALL_BYTES else _RETRY,
                 )
             except PreconditionFailed:
                 # It may be this very write, repeated after its answer was lost.
@@ -80,14 +86,19 @@ class GcsBucket:
 
     def read(self, name: str) -> bytes | None:
         with self._explained("read"):
+            # While the bucket is down, the short way would only double the wait.
+            if self._last_read_worked and (data := self._small_reads.read(self._prefix + name, _TIMEOUT)):
+                return data
+            self._last_read_worked, target = False, io.BytesIO()
             try:
-                data: bytes = self._blob(name).download_as_bytes(
-                    raw_download=True, timeout=_TIMEOUT, retry=_RETRY
+                self._blob(name).download_to_file(
+                    target, raw_download=True, timeout=_TIMEOUT, retry=_retry_while_moving(target)
                 )
             except NotFound:
                 self._require_bucket()
                 return None
-        return data
+        self._last_read_worked = True
+        return target.getvalue()
 
     def names(self, prefix: str) -> list[str]:
         with self._explained("list"):
@@ -120,15 +131,15 @@ class GcsBucket:
     def _bucket(self) -> Any:
         """One for each thread, as a client's HTTP session is not made for sharing."""
         if not hasattr(self._per_thread, "bucket"):
-            client = storage.Client(
-                project="perftui",  # Objects need none, but without one the client goes looking.
-                credentials=self._access.credentials,
-                client_options={"api_endpoint": self._access.endpoint},
-            )
-            # For its tracing, it would ask about the bucket in the background, with a further permission.
-            client._bucket_metadata_cache = None
-            self._per_thread.bucket = client.bucket(self._name)
+            self._per_thread.bucket = new_client(self._access).bucket(self._name)
         return self._per_thread.bucket
+
+    @property
+    def _small_reads(self) -> SmallReads:
+        if not hasattr(self._per_thread, "reads"):
+            self._per_thread.reads = SmallReads(self._bucket.client, self._name, self._access.credentials)
+        reads: SmallReads = self._per_thread.reads
+        return reads
 
     def _blob(self, name: str) -> Any:
         return self._bucket.blob(self._prefix + name)
@@ -164,6 +175,29 @@ class GcsBucket:
             cause = explain(error, self._name, self._access)
             # Not chained, as a logged traceback would show the request's URL.
             raise StoreError(f"Can't {action} the store at {self.url}: {cause}") from None
+
+
+def _upload_timeout(size: int) -> float | tuple[float, float]:
+    """urllib3 sends under the timeout to connect, and a part may still be in buffers once it is sent."""
+    if size <= _SMALL_BYTES:
+        return _TIMEOUT
+    return _TIMEOUT[1] + min(size, _PART_BYTES) / _SLOWEST_BYTES_PER_SECOND
+
+
+def _retry_while_moving(stream: io.BytesIO) -> Any:
+    """`_RETRY`, with its time counted anew whenever the transfer has got further.
+
+    The library counts from the start, so a transfer that takes longer than that would never be resumed.
+    """
+    furthest, since = 0, time.monotonic()
+
+    def is_worth_retrying(error: Exception) -> bool:
+        nonlocal furthest, since
+        if stream.tell() > furthest:
+            furthest, since = stream.tell(), time.monotonic()
+        return bool(_RETRY._predicate(error) and time.monotonic() - since < _RETRY.timeout)
+
+    return _RETRY.with_predicate(is_worth_retrying).with_timeout(None)
 
 
 def _content_type(name: str) -> str:

@@ -9,6 +9,29 @@ from google.cloud.storage.exceptions import DataCorruption  # type: ignore[impor
 from perftui.store.gcs_access import Access
 
 _LOG_IN = "Set store.credentials to a valid key, or run `gcloud auth application-default login`."
+_REFUSALS = {
+    # Google gives most of these the same `reason`, so only its message tells them apart.
+    r"requester.pays bucket|userProjectMissing": (
+        "the bucket '{bucket}' bills its requesters, and perftui names no project to bill. Use another "
+        "bucket, or run `gcloud storage buckets update gs://{bucket} --no-requester-pays`."
+    ),
+    r"scope\(s\) are not authorized|insufficient.(authentication.)?scope|SCOPE_INSUFFICIENT"
+    r"|Insufficient Permission\b": (
+        "the access scopes of {who} don't allow this, whatever its roles. A Compute Engine VM may only read "
+        "by default: give it the scope storage-rw or cloud-platform, or set store.credentials to a key file."
+    ),
+    r"serviceusage\.services\.use|USER_PROJECT_DENIED|userProjectInvalid|UserProjectAccountProblem": (
+        "{who} can't use its quota project. Grant it roles/serviceusage.serviceUsageConsumer there, or "
+        "choose another with `gcloud auth application-default set-quota-project`."
+    ),
+    r"accountDisabled|billing account .{0,80}(disabled|closed)": (
+        "the project of the bucket '{bucket}' is disabled, or has no billing. Check its billing account."
+    ),
+    r"vpcServiceControls": (
+        "a perimeter of VPC Service Controls keeps this machine from the bucket '{bucket}'. "
+        "Run perftui inside it, or ask its administrator for an ingress rule."
+    ),
+}
 
 
 def explain(error: BaseException, bucket: str, access: Access) -> str:
@@ -24,7 +47,11 @@ def explain(error: BaseException, bucket: str, access: Access) -> str:
         return f"{access.who} can't log in. {_LOG_IN}"
     if isinstance(error, OSError):
         return f"{place} is out of reach ({type(error).__name__}). {check}"
-    match status := _status(error):
+    status = _status(error)
+    for words, refusal in _REFUSALS.items() if status in (400, 403) else ():
+        if re.search(words, _body(error), re.IGNORECASE):
+            return f"{refusal.format(bucket=bucket, who=access.who)} (HTTP {status})"
+    match status:
         case None:
             return f"{place} gave no usable answer ({type(error).__name__}). {check}"
         case 401:
@@ -52,6 +79,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _body(error: BaseException) -> str:
+    """Google's answer: JSON, or plain text for a download."""
     return getattr(getattr(error, "response", None), "text", "")
 
 

@@ -7,8 +7,7 @@ import json
 import re
 import secrets
 import zlib
-from collections.abc import Container, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -17,10 +16,10 @@ from perftui.model.errors import DamagedError
 from perftui.model.manifest import FORMAT, Manifest, check_format
 from perftui.model.results import TaskResult
 from perftui.store.bucket import Bucket
+from perftui.store.reading import read_all
 
 MAX_BUNDLE_BYTES = 256 * 2**20
 """Unpacked. A bundle is closed at 32 MiB, and one result more can't fill the rest."""
-_READERS = 8
 _GZIP = 16 + zlib.MAX_WBITS
 _RESULTS = msgspec.json.Decoder(TaskResult)
 
@@ -77,6 +76,21 @@ class Checkpoint(NamedTuple):
     end: int
 
 
+def _chain(checkpoints: Sequence[Checkpoint], end: int) -> Iterator[Checkpoint]:
+    """Those that hold the journal's bytes before `end`, from the last backwards, up to the first hole."""
+    for checkpoint in reversed(checkpoints):
+        if checkpoint.start < end <= checkpoint.end:
+            yield checkpoint
+            end = checkpoint.start
+
+
+def fetch_manifests(bucket: Bucket, ids: Iterable[str]) -> Iterator[tuple[bytes, str]]:
+    """Yield the arguments of `decode_manifest` for each of the runs that has a manifest."""
+    for name, data in read_all(bucket, [f"runs/{each}/manifest.json" for each in ids]):
+        if data is not None:
+            yield data, f"{bucket.url}/{name}"
+
+
 class RunRecords:
     def __init__(self, bucket: Bucket, run_id: str) -> None:
         self.bucket = bucket
@@ -129,11 +143,17 @@ class RunRecords:
         checkpoints = self.checkpoints()
         pieces: list[bytes] = []
         lacking = checkpoints[-1].end if checkpoints else 0
-        for name, _, start, end in reversed(checkpoints):
-            if start < lacking <= end:
-                with contextlib.suppress(DamagedError):  # Another may cover the same bytes.
-                    pieces.append(self._read_lines(name)[: lacking - start])
-                    lacking = start
+        while chain := {each.name: each for each in _chain(checkpoints, lacking)}:
+            for name, data in read_all(self.bucket, list(chain)):
+                try:
+                    lines = unpack(data or b"", f"{self.bucket.url}/{name}")
+                except DamagedError:  # An earlier one may cover the same bytes.
+                    checkpoints = checkpoints[: checkpoints.index(chain[name])]
+                    break
+                pieces.append(lines[: lacking - chain[name].start])
+                lacking = chain[name].start
+            else:
+                break
         if lacking:
             raise DamagedError(
                 f"The checkpoint in {self.url}/journal that reaches byte {lacking} is missing or damaged. "
@@ -149,40 +169,44 @@ class RunRecords:
         return self.bucket.names(f"{self._prefix}results/{folder}")
 
     def read_bundle(self, name: str) -> list[TaskResult]:
-        try:
-            return _RESULTS.decode_lines(self._read_lines(name, MAX_BUNDLE_BYTES))
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise DamagedError(f"{self.bucket.url}/{name} is damaged ({error}).") from error
+        return _decode_bundle(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}")
 
     def read_bundles(
         self, skip: Container[str] = (), instance: str | None = None
     ) -> Iterator[tuple[str, list[TaskResult] | None]]:
-        """Each bundle's name and results, or None if it is damaged. Several are fetched at a time."""
+        """Each bundle's name and results, or None if it is damaged."""
+        return ((name, results) for name, results, _ in self.read_sized_bundles(skip, instance))
 
-        def read(name: str) -> list[TaskResult] | None:
-            try:
-                return self.read_bundle(name)
-            except DamagedError:
-                return None
-
+    def read_sized_bundles(
+        self, skip: Container[str] = (), instance: str | None = None
+    ) -> Iterator[tuple[str, list[TaskResult] | None, int]]:
+        """As `read_bundles`, with each bundle's size in the store."""
         names = [name for name in self.bundle_names(instance) if name not in skip]
-        with ThreadPoolExecutor(_READERS) as readers:
-            for start in range(0, len(names), 4 * _READERS):
-                some = names[start : start + 4 * _READERS]
-                yield from zip(some, readers.map(read, some), strict=True)
+        for name, data in read_all(self.bucket, names):
+            try:
+                results = _decode_bundle(data or b"", f"{self.bucket.url}/{name}")
+            except DamagedError:
+                results = None
+            yield name, results, len(data or b"")
 
     def write_explanation(self, name: str, packed: bytes) -> None:
         self.bucket.create(f"{self._prefix}explanations/{name}", packed)
 
     def read_explanations(self, skip: Container[str]) -> Iterator[tuple[str, bytes]]:
         """Each one's file name and content."""
-        for name in self.bucket.names(f"{self._prefix}explanations/"):
-            own = name.rpartition("/")[2]
-            if own.endswith(".json.gz") and own not in skip and (packed := self.bucket.read(name)):
-                yield own, packed
+        own = {name: name.rpartition("/")[2] for name in self.bucket.names(f"{self._prefix}explanations/")}
+        names = [name for name in own if name.endswith(".json.gz") and own[name] not in skip]
+        return ((own[name], packed) for name, packed in read_all(self.bucket, names) if packed)
 
-    def _read_lines(self, name: str, limit: int | None = None) -> bytes:
-        return unpack(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}", limit)
+    def _read_lines(self, name: str) -> bytes:
+        return unpack(self.bucket.read(name) or b"", f"{self.bucket.url}/{name}")
+
+
+def _decode_bundle(data: bytes, origin: str) -> list[TaskResult]:
+    try:
+        return _RESULTS.decode_lines(unpack(data, origin, MAX_BUNDLE_BYTES))
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedError(f"{origin} is damaged ({error}).") from error
 
 
 def bundle(results: Iterable[bytes]) -> bytes:

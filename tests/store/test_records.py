@@ -106,6 +106,13 @@ def test_a_hole_in_the_journal_is_not_passed_over(records, tmp_path, spoil):
         records.read_journal()
 
 
+def test_an_earlier_checkpoint_stands_in_for_a_damaged_one(records, tmp_path):
+    for checkpoint in [(1, 0, b"a"), (1, 1, b"bc"), (2, 1, b"b"), (2, 2, b"c"), (2, 3, b"d")]:
+        records.write_checkpoint(*checkpoint)
+    (tmp_path / records.checkpoints()[3].name).write_bytes(b"?")
+    assert records.read_journal() == b"abcd"
+
+
 def test_the_next_checkpoint_makes_up_for_a_damaged_one(records, tmp_path):
     records.write_checkpoint(1, 0, b"ab")
     (tmp_path / records.checkpoints()[0].name).write_bytes(b"?")

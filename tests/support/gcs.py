@@ -36,10 +36,10 @@ class Exchange:
         """One that the controller makes itself."""
         return "uploadType=multipart" in self.path
 
-    def refuse(self, status, reason="refused"):
+    def refuse(self, status, reason="refused", said=""):
         """Like some real servers, it repeats the URL in its answer."""
         self.status = status
-        error = {"code": status, "message": self.path, "errors": [{"reason": reason}]}
+        error = {"code": status, "message": said + self.path, "errors": [{"reason": reason}]}
         self.answer = json.dumps({"error": error}).encode()
 
     def cut_short(self):
@@ -54,21 +54,22 @@ class Gcs:
     def __init__(self, port, proxy):
         self.url = f"gs://{BUCKET}/team/shop"
         self.endpoint = f"http://127.0.0.1:{proxy.server_port}"
+        self.port = port
+        """The emulator's own."""
         self.settings = {"url": self.url, "endpoint": self.endpoint}
         self.before = self.after = lambda exchange: None
         self.exchanges = []
         self.upload_ids = []
-        self._port = port
 
     def bucket(self, **settings):
         return open_bucket(Store(**{**self.settings, **settings}))
 
     def faultless_bucket(self):
-        return self.bucket(endpoint=f"http://127.0.0.1:{self._port}")
+        return self.bucket(endpoint=f"http://127.0.0.1:{self.port}")
 
     def pass_on(self, exchange):
         """Returns the answer's headers. The Host header stays, so upload URLs lead to the proxy too."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=30)) as server:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)) as server:
             server.request(exchange.method, exchange.path, exchange.body, exchange.headers)
             response = server.getresponse()
             exchange.status, exchange.answer = response.status, response.read()
@@ -109,12 +110,13 @@ def _passable(headers):
 
 
 @contextlib.contextmanager
-def running_gcs():
+def running_gcs(host="127.0.0.1"):
+    """`host` is where the emulator itself listens. Give another only inside a network namespace."""
     program, port = require("fake-gcs-server"), free_port()
     with contextlib.ExitStack() as stack:
         proxy = stack.enter_context(_ProxyServer(("127.0.0.1", 0), _Proxy))
         proxy.gcs = gcs = Gcs(port, proxy)
-        options = {"scheme": "http", "host": "127.0.0.1", "port": port, "backend": "memory"}
+        options = {"scheme": "http", "host": host, "port": port, "backend": "memory"}
         command = [program, "-log-level=error", *(f"-{name}={value}" for name, value in options.items())]
         process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL))
         stack.callback(process.kill)

@@ -1,0 +1,55 @@
+"""Reading small objects without Google's client, which takes several times as much CPU for each.
+
+A long run has tens of thousands of them. Whatever is unusual is left to the client.
+"""
+
+import base64
+import hashlib
+from typing import Any
+from urllib.parse import quote
+
+import requests
+import urllib3
+from google.auth.credentials import Credentials
+
+_MOST_BYTES = 2**20
+
+
+class SmallReads:
+    """For one thread. It shares the client's connections, proxy and certificates."""
+
+    def __init__(self, client: Any, bucket: str, credentials: Credentials) -> None:
+        session, url = client._http, f"{client.api_endpoint}/download/storage/v1/b/{quote(bucket)}/o/"
+        adapter, request = session.get_adapter(url), requests.Request("GET", url).prepare()
+        self._pool = adapter.get_connection_with_tls_context(request, session.verify, session.proxies)
+        adapter.cert_verify(self._pool, url, session.verify, None)
+        self._target = adapter.request_url(request, session.proxies)
+        self._credentials = credentials
+
+    def read(self, name: str, timeout: tuple[float, float]) -> bytes | None:
+        """None unless the object is there, is small, and arrives with the right checksum at the first try."""
+        if not self._credentials.valid:
+            return None
+        headers = {"Accept-Encoding": "gzip"}  # Or GCS would unpack an object that is marked as packed.
+        self._credentials.apply(headers)
+        try:
+            response = self._pool.urlopen(
+                "GET",
+                f"{self._target}{quote(name, safe='')}?alt=media",
+                headers=headers,
+                timeout=urllib3.Timeout(connect=timeout[0], read=timeout[1]),
+                retries=False,
+                redirect=False,
+                assert_same_host=False,
+                preload_content=False,
+            )
+            if int(response.headers.get("Content-Length", 0)) > _MOST_BYTES:
+                response.close()
+                response.release_conn()
+                return None
+            data: bytes = response.read(decode_content=False)
+        except (urllib3.exceptions.HTTPError, OSError, ValueError):
+            return None
+        md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        is_whole = response.status == 200 and f"md5={md5}" in response.headers.get("x-goog-hash", "")
+        return data if is_whole else None
