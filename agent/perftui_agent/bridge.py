@@ -13,6 +13,7 @@ import hashlib
 import io
 import json
 import os
+import select
 import signal
 import socket
 import stat
@@ -28,6 +29,8 @@ _LAUNCHER = "import sys; sys.path[:0] = sys.argv[2:]; from perftui_agent.main im
 _START_SECONDS = 120.0
 _STOP_SECONDS = 35.0
 """Longer than the agent gives a hook to clean up."""
+_SILENCE_SECONDS = 30.0
+"""A controller that sends no byte for this long is gone. Ending the bridge tells the agent so."""
 
 
 class BridgeError(Exception):
@@ -287,9 +290,9 @@ def _connect(address: Path) -> socket.socket | None:
 
 
 def _pump_in(connection: socket.socket) -> None:
-    assert isinstance(sys.stdin.buffer, io.BufferedReader)
     with contextlib.suppress(OSError):
-        while data := sys.stdin.buffer.read1(2**18):
+        # The controller waits for the last answer before it sends more, so nothing is left in the buffer.
+        while select.select([sys.stdin], [], [], _SILENCE_SECONDS)[0] and (data := os.read(0, 2**18)):
             connection.sendall(data)
     os._exit(0)
 

@@ -13,17 +13,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from perftui_agent import MAX_MESSAGE_BYTES, PROTOCOL, orphans, processes
+from perftui_agent import MAX_MESSAGE_BYTES, PROTOCOL, SLOW_LINK_OPTIONS, orphans, processes
 from perftui_agent.turns import Turn
 from perftui_agent.workspace import Workspace, remove
 
 _SERVER_OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.http2.ping_timeout_ms", 20_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    ("grpc.http2.max_ping_strikes", 0),
+    *SLOW_LINK_OPTIONS,
 ]
 
 

@@ -83,6 +83,7 @@ class Service(AgentServicer):
         await self._admit(context)
         self._stream = stream = object()
         self.worker.attended = True
+        self.worker.uploader.relayed = frozenset()
         sent: set[str] = set()
         due = 0.0
         try:
@@ -100,6 +101,7 @@ class Service(AgentServicer):
             if self._stream is stream:
                 self._stream, self._alone_since = None, time.monotonic()
                 self.worker.attended = False
+                self.worker.uploader.relayed = frozenset()
                 self.worker.wake()
 
     async def SetQueue(self, request: pb.Queue, context: Any) -> pb.Digests:
@@ -132,6 +134,8 @@ class Service(AgentServicer):
     async def Settle(self, request: pb.Settlement, context: Any) -> pb.Nothing:
         await self._admit(context)
         self._ledger.settle(request.tasks)
+        if request.HasField("relay"):
+            self.worker.uploader.relayed = frozenset(request.relay.tasks)
         if request.slots:
             self.worker.uploader.slots.extend(request.slots)
             self.worker.wake()
@@ -174,7 +178,9 @@ class Service(AgentServicer):
 
     def _report(self, sent: set[str]) -> pb.Report:
         """`sent` holds the tasks and objects that this stream has told of."""
-        execution, attempts = self.worker.execution, self.worker.uploader.attempts
+        uploader = self.worker.uploader
+        was_uploading = uploader.is_uploading  # Read first, as it ends only after its attempt is listed.
+        execution, attempts = self.worker.execution, uploader.attempts
         unsettled = self._ledger.unsettled()
         sent.intersection_update([*unsettled, *(attempt.object for attempt in attempts)])
         results = self._ledger.read((task for task in unsettled if task not in sent), _REPORT_BYTES)
@@ -184,12 +190,14 @@ class Service(AgentServicer):
             self._news.set()
         uploads = [each for each in attempts if each.object not in sent and unsent.isdisjoint(each.tasks)]
         sent.update(upload.object for upload in uploads)
+        is_held_back = any(each.object not in sent for each in attempts)
         report = pb.Report(
             time=time.time(),
             results=results.values(),
             log=self.worker.log.take(),
             uploads=uploads,
-            upload_slots=len(self.worker.uploader.slots),
+            upload_slots=len(uploader.slots),
+            is_uploading=was_uploading or uploader.is_uploading or is_held_back,
             load=os.getloadavg()[0],
             steal=self._steal.read(),
             trouble=self.worker.trouble,

@@ -3,80 +3,112 @@
 from __future__ import annotations
 
 import collections
+import functools
 import gzip
 import hashlib
 import time
+from collections.abc import Callable
 
 from perftui_agent import BUNDLE_FORMAT
+from perftui_agent.http_put import Answer, Probe, Put
 from perftui_agent.ledger import Ledger
 from perftui_agent.stubs.agent_pb2 import Upload, UploadSlot
 
 _BUNDLE_SECONDS = 3.0
 _BUNDLE_BYTES = 32 * 2**20
-_PUT_TIMEOUT = 10.0
 _ALONE_PACE = 600.0
+_PATIENCE = 3.0
+"""How long the next task waits for an upload that does not move."""
+_LAST_PATIENCE = 60.0
+"""The same when there is no task, and no coordinator to relay the results."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 30.0, 3600.0
 
 
 class Uploader:
-    """`upload_if_due` runs between tasks, on the worker's thread."""
+    """`upload_if_due` runs between tasks, on the worker's thread.
 
-    def __init__(self, ledger: Ledger) -> None:
+    Once the bucket was out of reach, no task waits for it again until it has answered a probe.
+    """
+
+    def __init__(self, ledger: Ledger, on_change: Callable[[], None]) -> None:
         self.slots: collections.deque[UploadSlot] = collections.deque()
         self.attempts: list[Upload] = []
         """Those with a result that is not settled yet, oldest first."""
+        self.relayed: frozenset[str] = frozenset()
+        """The tasks whose results the coordinator is uploading."""
+        self.is_uploading = False
         self._ledger = ledger
+        self._on_change = on_change
+        self._put: Put | None = None
+        self._probe: Probe | None = None
+        self._is_stopped = False
+        self._misses = 0
+        """How many uploads in a row got no answer."""
         self._not_before = 0.0
-        self._pause = 30.0
+        self._pause = _FIRST_PAUSE
         self._last = time.monotonic()
 
-    def upload_if_due(self, idle: bool, attended: bool) -> bool:
-        """Whether it tried."""
+    def upload_if_due(self, idle: bool, attended: bool) -> None:
         now = time.monotonic()
         # With nobody to issue more URLs, the last few must last until the work is done.
         pace = _BUNDLE_SECONDS if attended else _ALONE_PACE / max(len(self.slots), 1)
         keeps_last_slot = not attended and len(self.slots) == 1
         waits = not idle and (now - self._last < pace or keeps_last_slot)
-        if waits or not self.slots or now < self._not_before:
-            return False
-        results = self._ledger.read(self._unsent(), _BUNDLE_BYTES)
-        if not results:
-            return False
-        slot = self.slots.popleft()
-        data = gzip.compress(b"\n".join([b'{"format":%d}' % BUNDLE_FORMAT, *results.values(), b""]), 6)
-        error = _put(slot.url, data)
-        md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
-        attempt = Upload(object=slot.object, tasks=results, size=len(data), md5=md5, error=error)
+        if waits or self.is_uploading or not self.slots or now < self._not_before:
+            return
+        has_time = idle and not attended
+        if (tasks := self._unsent()) and (has_time or self._seems_reachable()):
+            self._upload(tasks, _LAST_PATIENCE if has_time else _PATIENCE)
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        if self._put:
+            self._put.give_up()
+
+    def _upload(self, tasks: list[str], patience: float) -> None:
+        self.is_uploading, self._put, self._probe = True, None, None
+        try:
+            if results := self._ledger.read(tasks, _BUNDLE_BYTES):
+                slot = self.slots.popleft()
+                data = gzip.compress(
+                    b"\n".join([b'{"format":%d}' % BUNDLE_FORMAT, *results.values(), b""]), 6
+                )
+                md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
+                attempt = Upload(object=slot.object, tasks=results, size=len(data), md5=md5)
+                self._put = Put(slot.url, data, functools.partial(self._conclude, attempt))
+        finally:
+            if self._put is None:
+                self.is_uploading = False
+        if self._put and not self._is_stopped:
+            self._put.wait(patience)
+
+    def _conclude(self, attempt: Upload, answer: Answer) -> None:
+        attempt.error = answer.error
         self.attempts = [*self.attempts, attempt]
         self._last = time.monotonic()
-        if error:
-            self._not_before = self._last + self._pause
-            self._pause = min(2 * self._pause, 3600.0)
-        return True
+        self._misses = 0 if answer.was_reached else self._misses + 1
+        if answer.error:
+            self._back_off()
+        self.is_uploading = False
+        self._on_change()
+
+    def _seems_reachable(self) -> bool:
+        """Never blocks. A bucket that passes the probe and still takes no upload is left to the relay."""
+        if self._misses != 1:
+            return not self._misses
+        probe = self._probe = self._probe or Probe(self.slots[0].url, _PATIENCE / 2)
+        if probe.has_passed is False:
+            self._probe = None
+            self._back_off()
+        return bool(probe.has_passed)
+
+    def _back_off(self) -> None:
+        self._not_before = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
     def _unsent(self) -> list[str]:
         unsettled = self._ledger.unsettled()
         waiting = set(unsettled)
         self.attempts = [attempt for attempt in self.attempts if not waiting.isdisjoint(attempt.tasks)]
         sent = {task for attempt in self.attempts if not attempt.error for task in attempt.tasks}
-        return [task for task in unsettled if task not in sent]
-
-
-def _put(url: str, data: bytes) -> str:
-    """What went wrong, in words that never hold the URL, which is a secret."""
-    # Imported late: TLS costs memory that an agent with a folder store never needs.
-    import http.client
-    import urllib.error
-    import urllib.request
-
-    headers = {"Content-Type": "application/gzip", "Content-Range": f"bytes 0-{len(data) - 1}/{len(data)}"}
-    try:
-        request = urllib.request.Request(url, data, headers, method="PUT")
-        with urllib.request.urlopen(request, timeout=_PUT_TIMEOUT):
-            return ""
-    except urllib.error.HTTPError as error:
-        error.close()
-        return f"the bucket answered HTTP {error.code}"
-    except urllib.error.URLError as error:
-        return f"the bucket is out of reach ({getattr(error.reason, 'strerror', None) or 'no answer'})"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return f"the upload broke off ({type(error).__name__})"
+        return [task for task in unsettled if task not in sent and task not in self.relayed]

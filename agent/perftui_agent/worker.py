@@ -30,7 +30,7 @@ class Worker:
         self, workspace: Workspace, ledger: Ledger, turn: Turn, on_change: Callable[[], None]
     ) -> None:
         self.log = LiveLog()
-        self.uploader = Uploader(ledger)
+        self.uploader = Uploader(ledger, on_change)
         self.turn = turn
         self.env: dict[str, str] = {}
         self.secrets: dict[str, str] = {}
@@ -91,6 +91,7 @@ class Worker:
 
     def stop(self) -> None:
         self._stopping = True
+        self.uploader.stop()
         self.halt()
         self.wake()
         self._thread.join()
@@ -134,8 +135,7 @@ class Worker:
         self._on_change()
 
     def _step(self) -> None:
-        if self.uploader.upload_if_due(not self._queue, self.attended):
-            self._on_change()
+        self.uploader.upload_if_due(not self._queue, self.attended)
         with self._changed:
             place, task = self._find_next()
             if task is None:

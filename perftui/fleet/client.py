@@ -15,18 +15,21 @@ from perftui.fleet.bootstrap import Launch, python_command, start_agent
 from perftui.fleet.connector import Connector, Pipes, Reader, Writer
 from perftui.fleet.runtime import RuntimeCache
 from perftui.model.errors import InstanceError, SupersededError
-from perftui_agent import CHUNK_BYTES, EPOCH_KEY, MAX_MESSAGE_BYTES
+from perftui_agent import CHUNK_BYTES, EPOCH_KEY, MAX_MESSAGE_BYTES, SLOW_LINK_OPTIONS
 from perftui_agent.stubs import agent_pb2 as pb
 from perftui_agent.stubs.agent_pb2_grpc import AgentStub
 
 SILENCE_SECONDS = 12.0
 """An agent that says nothing for this long counts as cut off."""
 _CALL_SECONDS = 90.0
+_HEARTBEAT_SECONDS = 8.0
+"""Several fit into the silence after which the bridge ends."""
 CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     ("grpc.default_authority", "localhost"),
     ("grpc.enable_http_proxy", 0),
+    *SLOW_LINK_OPTIONS,
 )
 
 
@@ -36,6 +39,7 @@ class AgentClient:
     def __init__(self, channel: grpc.aio.Channel, epoch: int, is_new: bool) -> None:
         self.is_new = is_new
         self.heard_at = asyncio.get_running_loop().time()
+        self.bytes_heard = 0
         self._stub = AgentStub(channel)
         self._metadata = ((EPOCH_KEY, str(epoch)),)
 
@@ -64,6 +68,13 @@ class AgentClient:
             await asyncio.sleep(patience)
             await asyncio.sleep(0.1)  # If this process was held up, its pipes may have news.
         raise InstanceError(f"no answer for {SILENCE_SECONDS:g} s", passing=True)
+
+    async def keep_alive(self) -> None:
+        """Sends heartbeats. Their answers don't matter, and may be stuck behind a large report."""
+        while True:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            with contextlib.suppress(grpc.aio.AioRpcError):
+                await self._stub.Settle(pb.Settlement(), metadata=self._metadata, timeout=_HEARTBEAT_SECONDS)
 
     async def set_queue(
         self,
@@ -101,6 +112,10 @@ class AgentClient:
         with _explained():
             await self._stub.Settle(pb.Settlement(tasks=tasks, slots=slots), metadata=self._metadata)
 
+    async def announce_relay(self, tasks: Iterable[str]) -> None:
+        with _explained():
+            await self._stub.Settle(pb.Settlement(relay=pb.Relay(tasks=tasks)), metadata=self._metadata)
+
     async def halt(self) -> list[str]:
         with _explained():
             halted = await self._stub.Halt(pb.Nothing(), metadata=self._metadata, timeout=_CALL_SECONDS)
@@ -122,7 +137,11 @@ async def open_agent(
         channel = grpc.aio.insecure_channel(f"unix:{address}", options=CHANNEL_OPTIONS)
         client = AgentClient(channel, epoch, is_new)
         async with _relayed(address, pipes, client), channel:
-            yield client
+            heartbeats = asyncio.create_task(client.keep_alive())
+            try:
+                yield client
+            finally:
+                heartbeats.cancel()
 
 
 @contextlib.asynccontextmanager
@@ -131,13 +150,14 @@ async def _relayed(address: Path, pipes: Pipes, client: AgentClient) -> AsyncIte
     loop = asyncio.get_running_loop()
     pumps: list[asyncio.Task[None]] = []
 
-    def heard() -> None:
+    def heard(size: int) -> None:
         client.heard_at = loop.time()
+        client.bytes_heard += size
 
     def join(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         server.close()
         address.unlink(missing_ok=True)
-        pumps.append(loop.create_task(_pump(reader, pipes.stdin, lambda: None)))
+        pumps.append(loop.create_task(_pump(reader, pipes.stdin, lambda _: None)))
         pumps.append(loop.create_task(_pump(pipes.stdout, writer, heard)))
         for pump in pumps:
             pump.add_done_callback(lambda _: writer.close())
@@ -153,9 +173,9 @@ async def _relayed(address: Path, pipes: Pipes, client: AgentClient) -> AsyncIte
         await asyncio.gather(*pumps, return_exceptions=True)
 
 
-async def _pump(source: Reader, sink: Writer, on_data: Callable[[], None]) -> None:
+async def _pump(source: Reader, sink: Writer, on_data: Callable[[int], None]) -> None:
     while data := await source.read(2**20):
-        on_data()
+        on_data(len(data))
         sink.write(data)
         await sink.drain()
 

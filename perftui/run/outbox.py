@@ -1,13 +1,13 @@
 """Getting results into the store.
 
 Each result waits in the spool until the store is known to have it. An agent with upload URLs sends its own,
-and the outbox only verifies them; otherwise, or when that fails or drags on, the outbox relays its copy.
+and the outbox only verifies them; otherwise, or when that fails or never begins, it relays its copy.
 """
 
 import asyncio
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,8 +42,17 @@ class _Tray:
     """The agent is connected, at work, and has upload URLs."""
     direct_failed: bool = False
     """Its latest upload did not arrive."""
+    is_uploading: bool = False
+    """The agent is in the middle of an upload, which it gives up by itself if it stalls."""
+    relaying: Sequence[str] = ()
+    """The tasks of the relay under way, unless that has failed."""
+    relay_changed: asyncio.Event = field(default_factory=asyncio.Event)
     hurried: bool = False
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def note_relay(self, tasks: Sequence[str]) -> None:
+        self.relaying = tasks
+        self.relay_changed.set()
 
     @property
     def patience(self) -> float:
@@ -92,6 +101,26 @@ class Outbox:
         self._trays[instance].direct = direct
         self._trays[instance].changed.set()
 
+    def note_uploading(self, instance: str, is_uploading: bool) -> None:
+        """Nothing is relayed during a direct upload, however long a slow link makes it."""
+        if (tray := self._trays[instance]).is_uploading != is_uploading:
+            tray.is_uploading = is_uploading
+            tray.changed.set()
+
+    def is_moving(self, instance: str) -> bool:
+        """Whether a bundle is on its way to the store."""
+        return self._trays[instance].is_uploading or bool(self._trays[instance].relaying)
+
+    async def relays(self, instance: str) -> AsyncIterator[Sequence[str]]:
+        """Yield the tasks that are being relayed, whenever they change."""
+        tray = self._trays[instance]
+        told: Sequence[str] = ()
+        while True:
+            tray.relay_changed.clear()
+            if tray.relaying != told:
+                yield (told := tray.relaying)
+            await tray.relay_changed.wait()
+
     def hurry(self, instance: str) -> None:
         """No more results are coming soon, so there is no use in waiting to fill a bundle."""
         self._trays[instance].hurried = True
@@ -103,9 +132,11 @@ class Outbox:
             tray.changed.clear()
             while tray.to_verify:
                 await self._verify(instance, tray.to_verify.pop(0))
-            due = next(iter(tray.waiting.values()))[1] + tray.patience if tray.waiting else None
+            may_relay = tray.waiting and not tray.is_uploading
+            due = next(iter(tray.waiting.values()))[1] + tray.patience if may_relay else None
             if due is not None and due <= loop.time():
                 await self._relay(instance)
+                tray.note_relay(())
                 continue
             tray.hurried &= bool(tray.waiting)
             with contextlib.suppress(TimeoutError):
@@ -130,7 +161,9 @@ class Outbox:
             self._stored(instance, list(upload.tasks))
 
     async def _relay(self, instance: str) -> None:
-        places = {task: place for task, (place, _) in self._trays[instance].waiting.items()}
+        tray = self._trays[instance]
+        places = {task: place for task, (place, _) in tray.waiting.items()}
+        tray.note_relay(list(places))
         tasks, data = await asyncio.to_thread(_pack, places)
         name, loop = self._records.new_bundle_name(instance), asyncio.get_running_loop()
 
@@ -143,6 +176,7 @@ class Outbox:
             loop.call_soon_threadsafe(tell, UploadState.SENDING, attempt.retry_state.attempt_number, "", sent)
 
         def failed(attempt: tenacity.RetryCallState) -> None:
+            tray.note_relay(())  # The agent may have better luck.
             self.last_error = str(attempt.outcome and attempt.outcome.exception())
             self.failing_since = self.failing_since or loop.time()
             tell(UploadState.RETRYING, attempt.attempt_number, self.last_error)

@@ -1,7 +1,6 @@
 """One connection to an agent: taking in its reports, settling its results, and sending it away."""
 
 import asyncio
-import contextlib
 from collections.abc import Coroutine, Iterable
 from typing import Any
 
@@ -15,6 +14,8 @@ from perftui_agent.stubs import agent_pb2 as pb
 _UPLOAD_SLOTS = 12
 _REPORTS_PER_SECOND = 800
 _STORE_PATIENCE = 20.0
+"""How long a parting agent waits for its results to be settled, while nothing moves."""
+_MORE_THAN_HEARTBEATS = 2**16
 
 
 class Visit:
@@ -25,6 +26,7 @@ class Visit:
         self.feeder = Feeder(name, agent, introduction, hub)
         self._to_settle: list[str] = []
         self._stored, self._low_on_slots = asyncio.Event(), asyncio.Event()
+        self._has_slots = False
         self._settled: set[str] | None = None
         """Kept only while parting."""
 
@@ -36,8 +38,9 @@ class Visit:
         """Returns once the agent is sent away."""
         try:
             duties = (self._read(), self._settle(), self._agent.await_silence(), self._serve(parting))
-            await _until_first_ends(*duties)
+            await _until_first_ends(*duties, self._announce_relays())
         finally:
+            self._hub.outbox.note_uploading(self._name, False)
             self._hub.outbox.expect_direct(self._name, False)
         await self._agent.exit(wipe=parting.result())
 
@@ -49,18 +52,26 @@ class Visit:
         self._settled = set()
         unsettled = set(await self._agent.halt())
         self._hub.outbox.expect_direct(self._name, False)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_STORE_PATIENCE):
-                while unsettled - self._settled:
-                    self._hub.outbox.hurry(self._name)
-                    await asyncio.sleep(0.02)
+        loop = asyncio.get_running_loop()
+        moved_at, heard = loop.time(), self._agent.bytes_heard
+        while unsettled - self._settled and loop.time() < moved_at + _STORE_PATIENCE:
+            self._hub.outbox.hurry(self._name)
+            await asyncio.sleep(0.02)
+            is_reporting = self._agent.bytes_heard > heard + _MORE_THAN_HEARTBEATS
+            if is_reporting or self._hub.outbox.is_moving(self._name):
+                moved_at, heard = loop.time(), self._agent.bytes_heard
 
     async def _read(self) -> None:
         hub = self._hub
         interval = max(0.05, len(hub.state.instances) / _REPORTS_PER_SECOND)
         async for report in self._agent.watch(interval):
+            # The relay is held before the results are added, and let go only after the upload is known.
+            if report.is_uploading:
+                hub.outbox.note_uploading(self._name, True)
             # Shielded, so that a result is either spooled and journalled, or neither.
             self.feeder.forget(await asyncio.shield(hub.take_report(self._name, report)))
+            hub.outbox.note_uploading(self._name, report.is_uploading)
+            self._has_slots = report.upload_slots > 0
             if report.trouble and self._settled is None:
                 raise InstanceError(f"{report.trouble}. Free some space or mend that, then retry")
             if report.upload_slots < _UPLOAD_SLOTS // 2:
@@ -74,6 +85,11 @@ class Visit:
             await self._agent.settle(tasks)
             if self._settled is not None:
                 self._settled.update(tasks)
+
+    async def _announce_relays(self) -> None:
+        async for tasks in self._hub.outbox.relays(self._name):
+            if self._has_slots:
+                await self._agent.announce_relay(tasks)
 
     async def _issue_slots(self) -> None:
         records, issued, loop = self._hub.records, 0, asyncio.get_running_loop()

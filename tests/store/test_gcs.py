@@ -6,6 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from google.auth.exceptions import DefaultCredentialsError, RefreshError, TransportError
+from google.oauth2.credentials import Credentials
 
 from perftui.config.schema import Store
 from perftui.model.errors import StoreError
@@ -14,11 +15,17 @@ from perftui.store.bucket import Checksum
 from perftui.store.gcs_access import find_access
 from perftui.store.gcs_errors import explain
 from perftui.store.open import open_bucket
-from perftui_agent.uploads import _put
+from perftui_agent.http_put import Put
 from tests.support.gcs import BUCKET
 from tests.support.programs import free_port
 
 EMULATED = {"url": "gs://results", "endpoint": "http://127.0.0.1:1"}
+
+
+def _put(url, data):
+    answers = []
+    Put(url, data, answers.append).wait(30)
+    return answers[0].error
 
 
 def failures(bucket):
@@ -117,6 +124,23 @@ def test_a_read_that_is_changed_on_its_way_is_noticed(gcs):
         gcs.bucket().read("name")
 
 
+def test_later_reads_take_the_short_way_with_the_same_token_and_checks(gcs):
+    bucket, names = gcs.bucket(), ["first", "a b/ü?#%"]
+    bucket._access = bucket._access._replace(credentials=Credentials("token"))
+    for name in names:
+        bucket.create(name, b"right")
+    gcs.exchanges.clear()
+    assert list(map(bucket.read, names)) == [b"right"] * 2
+    assert [each.headers["authorization"] for each in gcs.exchanges] == ["Bearer token"] * 2
+    assert ["x-goog-api-client" in each.headers for each in gcs.exchanges] == [True, False]
+
+    gcs.before = lambda exchange: len(gcs.exchanges) == 2 and exchange.refuse(503)
+    assert [bucket.read("first"), bucket.read("missing"), bucket.read("first")] == [b"right", None, b"right"]
+    gcs.after = lambda exchange: setattr(exchange, "answer", exchange.answer.replace(b"right", b"wrong"))
+    with pytest.raises(StoreError, match="checksum"):
+        bucket.read("first")
+
+
 def test_an_object_that_shows_no_md5_is_read_to_get_it(gcs):
     gcs.after = lambda exchange: setattr(exchange, "answer", exchange.answer.replace(b"md5Hash", b"hidden"))
     assert gcs.bucket().create("name", b".")
@@ -142,6 +166,33 @@ def test_a_refusal_gives_cause_and_cure(gcs, impatient, status, words):
     for message in failures(gcs.bucket()):
         assert words in message
         assert gcs.url in message
+
+
+@pytest.mark.parametrize(
+    ("status", "reason", "said", "cure"),
+    [
+        (403, "forbidden", "Provided scope(s) are not authorized", "storage-rw"),
+        (403, "insufficientPermissions", "Insufficient Permission", "storage-rw"),
+        (403, "forbidden", "a@b does not have serviceusage.services.use access", "set-quota-project"),
+        (400, "required", "Bucket is a requester pays bucket but no user project", "--no-requester-pays"),
+        (400, "required", "Bucket is requester pays bucket but no user project", "--no-requester-pays"),
+        (403, "accountDisabled", "The billing account for the owning project is disabled", "billing"),
+        (403, "vpcServiceControls", "Request is prohibited by organization's policy.", "perimeter"),
+    ],
+)
+def test_a_refusal_that_no_role_on_the_bucket_mends_gets_its_own_cure(gcs, status, reason, said, cure):
+    gcs.before = lambda exchange: exchange.refuse(status, reason, said)
+    for message in failures(gcs.bucket()):
+        assert cure in message
+        assert "objectCreator" not in message
+
+
+def test_a_proxy_in_the_environment_is_used(gcs, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", gcs.endpoint)
+    assert gcs.bucket(endpoint=f"http://127.0.0.1:{free_port()}").names("runs/") == []
+    assert gcs.exchanges[0].path.startswith("http://127.0.0.1:")
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["closed", "silent"])

@@ -65,6 +65,36 @@ async def test_a_parting_agents_last_upload_does_not_make_the_rest_wait(rig):
     assert await rig.await_stored("a", "b") == [True, False]
 
 
+async def test_a_result_is_not_relayed_while_the_agent_uploads_it(rig, monkeypatch):
+    monkeypatch.setattr(outbox_module, "_DIRECT_PATIENCE", 0)
+    rig.outbox.expect_direct("i", True)
+    rig.outbox.note_uploading("i", True)
+    rig.add("a")
+    rig.outbox.hurry("i")
+    for _ in range(10):  # Turns of the loop, of which a relay would need one to begin.
+        await asyncio.sleep(0)
+    rig.upload_directly("a")
+    rig.outbox.note_uploading("i", False)
+    assert await rig.await_stored("a") == [True]
+
+
+async def test_a_result_is_relayed_once_the_agents_upload_has_ended_without_it(rig):
+    rig.outbox.note_uploading("i", True)
+    rig.add("a")
+    rig.outbox.hurry("i")
+    await asyncio.sleep(0)
+    rig.outbox.note_uploading("i", False)
+    assert await rig.await_stored("a") == [False]
+
+
+async def test_the_agent_hears_what_is_relayed_until_that_fails(rig, gcs, impatient):
+    gcs.before = lambda exchange: exchange.refuse(503)
+    relays = rig.outbox.relays("i")
+    rig.add("a")
+    rig.outbox.hurry("i")
+    assert [list(await anext(relays)) for _ in range(2)] == [["a"], []]
+
+
 async def test_an_outage_is_shown_and_waited_out(rig, gcs, impatient):
     gcs.before = lambda exchange: exchange.refuse(503)
     rig.add("a")

@@ -263,7 +263,7 @@ class Upload(_message.Message):
     def __init__(self, object: _Optional[str] = ..., tasks: _Optional[_Iterable[str]] = ..., size: _Optional[int] = ..., md5: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("time", "results", "running", "log", "uploads", "upload_slots", "load", "trouble", "waits_for", "steal")
+    __slots__ = ("time", "results", "running", "log", "uploads", "upload_slots", "load", "trouble", "waits_for", "steal", "is_uploading")
     TIME_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     RUNNING_FIELD_NUMBER: _ClassVar[int]
@@ -274,6 +274,7 @@ class Report(_message.Message):
     TROUBLE_FIELD_NUMBER: _ClassVar[int]
     WAITS_FOR_FIELD_NUMBER: _ClassVar[int]
     STEAL_FIELD_NUMBER: _ClassVar[int]
+    IS_UPLOADING_FIELD_NUMBER: _ClassVar[int]
     time: float
     results: _containers.RepeatedScalarFieldContainer[bytes]
     running: Running
@@ -284,7 +285,8 @@ class Report(_message.Message):
     trouble: str
     waits_for: str
     steal: float
-    def __init__(self, time: _Optional[float] = ..., results: _Optional[_Iterable[bytes]] = ..., running: _Optional[_Union[Running, _Mapping]] = ..., log: _Optional[_Iterable[str]] = ..., uploads: _Optional[_Iterable[_Union[Upload, _Mapping]]] = ..., upload_slots: _Optional[int] = ..., load: _Optional[float] = ..., trouble: _Optional[str] = ..., waits_for: _Optional[str] = ..., steal: _Optional[float] = ...) -> None: ...
+    is_uploading: bool
+    def __init__(self, time: _Optional[float] = ..., results: _Optional[_Iterable[bytes]] = ..., running: _Optional[_Union[Running, _Mapping]] = ..., log: _Optional[_Iterable[str]] = ..., uploads: _Optional[_Iterable[_Union[Upload, _Mapping]]] = ..., upload_slots: _Optional[int] = ..., load: _Optional[float] = ..., trouble: _Optional[str] = ..., waits_for: _Optional[str] = ..., steal: _Optional[float] = ..., is_uploading: bool = ...) -> None: ...
 
 class UploadSlot(_message.Message):
     __slots__ = ("object", "url")
@@ -295,12 +297,20 @@ class UploadSlot(_message.Message):
     def __init__(self, object: _Optional[str] = ..., url: _Optional[str] = ...) -> None: ...
 
 class Settlement(_message.Message):
-    __slots__ = ("tasks", "slots")
+    __slots__ = ("tasks", "slots", "relay")
     TASKS_FIELD_NUMBER: _ClassVar[int]
     SLOTS_FIELD_NUMBER: _ClassVar[int]
+    RELAY_FIELD_NUMBER: _ClassVar[int]
     tasks: _containers.RepeatedScalarFieldContainer[str]
     slots: _containers.RepeatedCompositeFieldContainer[UploadSlot]
-    def __init__(self, tasks: _Optional[_Iterable[str]] = ..., slots: _Optional[_Iterable[_Union[UploadSlot, _Mapping]]] = ...) -> None: ...
+    relay: Relay
+    def __init__(self, tasks: _Optional[_Iterable[str]] = ..., slots: _Optional[_Iterable[_Union[UploadSlot, _Mapping]]] = ..., relay: _Optional[_Union[Relay, _Mapping]] = ...) -> None: ...
+
+class Relay(_message.Message):
+    __slots__ = ("tasks",)
+    TASKS_FIELD_NUMBER: _ClassVar[int]
+    tasks: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, tasks: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Halted(_message.Message):
     __slots__ = ("tasks",)

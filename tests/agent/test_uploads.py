@@ -1,0 +1,68 @@
+"""The agent's uploader, with a real emulator and lookups that hang."""
+
+import socket
+import threading
+from unittest.mock import Mock
+
+import pytest
+
+from perftui_agent import uploads
+from perftui_agent.ledger import Ledger
+from perftui_agent.stubs.agent_pb2 import UploadSlot
+from tests.support.gcs import running_gcs
+from tests.support.waiting import wait_for
+
+
+class Rig:
+    def __init__(self, gcs, folder):
+        self.gcs = gcs
+        ledger = Ledger(Mock(results=folder, work=folder), "i")
+        ledger.record({"task": "t", "outcome": "ok", "seconds": 0})
+        self.ledger, self.uploader = ledger, uploads.Uploader(ledger, lambda: None)
+        bucket = gcs.bucket()
+        self.uploader.slots.extend(UploadSlot(object=name, url=bucket.upload_url(name)) for name in "abcd")
+
+    def step(self, attended=True):
+        """Returns the errors of all attempts so far."""
+        self.uploader.upload_if_due(True, attended)
+        return [attempt.error for attempt in self.uploader.attempts]
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    monkeypatch.setattr(uploads, "_FIRST_PAUSE", 0.0)
+    with running_gcs() as gcs:
+        rig = Rig(gcs, tmp_path)
+        yield rig
+        rig.ledger._outcomes_file.close()
+
+
+def test_a_lookup_that_hangs_is_waited_for_once_and_uploads_resume_later(rig, monkeypatch):
+    mended, look_up = threading.Event(), socket.getaddrinfo
+    lookups = Mock(side_effect=lambda *arguments: mended.wait(60) and look_up(*arguments))
+    with monkeypatch.context() as broken:
+        broken.setattr(uploads, "_PATIENCE", 0.05)
+        broken.setattr(socket, "getaddrinfo", lookups)
+        for _ in range(5):
+            assert rig.step() == ["the bucket is out of reach (no answer)"]
+        assert not rig.uploader.is_uploading
+        wait_for(lambda: lookups.call_count == 2, "one upload and one probe")
+    mended.set()
+    wait_for(lambda: rig.step()[1:] == [""], "an upload after a probe has passed")
+    assert rig.gcs.bucket().checksum("b")
+
+
+def test_a_bucket_that_passes_the_probe_and_takes_no_upload_is_left_to_the_relay(rig):
+    for slot in list(rig.uploader.slots)[:2]:
+        slot.url += " invalid"
+    wait_for(lambda: len(rig.step()) == 2, "a second attempt")
+    assert len(rig.step()) == 2
+    assert rig.uploader._probe is None
+    assert rig.step(attended=False)[2:] == [""]
+
+
+def test_what_the_coordinator_relays_is_not_sent_again(rig):
+    rig.uploader.relayed = frozenset({"t"})
+    assert rig.step() == []
+    rig.uploader.relayed = frozenset()
+    wait_for(lambda: rig.step() == [""], "the upload")
