@@ -36,6 +36,9 @@ class Witness:
         files = {"bench": _BENCH.format(notes=self._file, hook=hook), "names": "\n".join(benchmarks)}
         self.versions = [project.commit({**files, "value": str(number)}) for number in range(versions)]
 
+    def forget(self):
+        self._file.write_text("")
+
     def notes(self):
         return [Note(*line.split()) for line in self._file.read_text().splitlines()]
 

@@ -1,0 +1,1 @@
+"""Real runs over slow, distant and broken networks."""

@@ -1,0 +1,53 @@
+"""A large bundle over a slow link: uploaded by the agent, relayed by the coordinator, and downloaded."""
+
+import os
+import sys
+from typing import Any
+
+from benchmarks.network.stage import Link, Stage, staged, timed
+from benchmarks.rig import verdict
+from perftui.run.lookup import find_run
+from tests.support.cli import assert_each_round_once
+
+SLOW = Link(0.02, 2e6)
+# One round prints random text, which gzip brings back to about that size.
+_HOOK = "if [ $PERFTUI_ROUND = 2 ] && [ $1 = a ]; then head -c {size} /dev/urandom | base64 -w 4000; fi"
+
+
+def direct(scale: float) -> None:
+    with staged() as stage:
+        _run("direct", stage, stage.controller(Link()), stage.host("one", SLOW), scale)
+
+
+def relayed(scale: float) -> None:
+    with staged() as stage:
+        perftui, host = stage.controller(SLOW), stage.host("one", SLOW)
+        stage.cut_off_from_bucket("one")
+        _run("relayed", stage, perftui, host, scale)
+        url = find_run(None).records.url
+        os.environ["PERFTUI_HOME"] = str(stage.folder / "elsewhere")
+        seconds, done = timed(perftui, "export", url, "--format", "jsonl")
+        rounds = len(done.stdout.splitlines())
+        print(f"download: export took {seconds:.0f} s, with {rounds} of 4 rounds; {verdict(rounds == 4)}")
+
+
+def _run(way: str, stage: Stage, perftui: Any, host: Any, scale: float) -> None:
+    size = int(20e6 * scale)
+    versions = stage.project.history(versions=1, hook=_HOOK.format(size=size))
+    stage.project.configure(store=stage.store, fleet={"hosts": [host]})
+    seconds, done = timed(perftui, "run", "--no-ui")
+    folder = find_run(None)
+    assert_each_round_once(perftui.rows(), versions)
+    large = [(name, each) for name, _, each in folder.records.read_sized_bundles() if each >= size]
+    uploads = folder.read_state().uploads
+    ways = ["direct" if name in uploads and uploads[name].direct else "relayed" for name, _ in large]
+    cuts = (done.stdout + done.stderr).count("reconnecting")
+    sent = ", ".join(f"{name} {each.megabytes_sent():.1f} MB" for name, each in stage.machines.items())
+    sizes = ", ".join(f"{each / 1e6:.1f} MB" for _, each in large)
+    is_met = ways == [way] and not cuts
+    print(
+        f"{way}: the run took {seconds:.0f} s; large bundles: {sizes} {ways}; {cuts} reconnections; ", end=""
+    )
+    print(f"sent: {sent}; {verdict(is_met)}")
+    if not is_met:
+        print(done.stdout + done.stderr, file=sys.stderr)
