@@ -63,8 +63,8 @@ def _open(
             sum(kind in name for name in bucket.listed) for kind in ("/journal/", "/results/")
         )
         print(
-            f"{title}: {checkpoints:,} checkpoints and {len(journal) / 1e6:.2f} MB opened in {seconds:.1f} s, "
-            f"with {cpu:.1f} s of CPU; 20 s {verdict(seconds < 20)}; "
+            f"{title}: {checkpoints:,} checkpoints and {len(journal) / 1e6:.2f} MB opened in "
+            f"{seconds:.1f} s, with {cpu:.1f} s of CPU; 20 s {verdict(seconds < 20)}; "
             f"{bundles} bundles listed, {verdict(not bundles)}"
         )
         if exports:

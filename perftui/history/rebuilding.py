@@ -16,12 +16,10 @@ def summarise_strays(archive: Archive) -> Iterator[str]:
     """Yields what is wrong with those that can't be read."""
     summarised = set(map(run_of, archive.bucket.names(RUNS)))
     ids = (id for id in archive.bucket.folders("runs/") if id not in summarised)
-    for data, origin in fetch_manifests(archive.bucket, ids):
+    for id, data, origin in fetch_manifests(archive.bucket, ids):
         try:
             if (manifest := decode_manifest(data, origin)).mode.joins_history:
-                add_summary(
-                    archive, *stored_state(RunRecords(archive.bucket, origin.split("/")[-2]), manifest)
-                )
+                add_summary(archive, *stored_state(RunRecords(archive.bucket, id), manifest))
         except StoreError as error:
             yield str(error)
 

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -18,9 +17,8 @@ from perftui.run.journal import catch_up
 from perftui.store.bucket import Bucket
 from perftui.store.emulator import with_emulator
 from perftui.store.open import open_bucket
-from perftui.store.records import RunRecords
+from perftui.store.records import RunRecords, decode_manifest, fetch_manifests
 
-_READERS = 8
 COPY_MARK = "@"
 """In the alias of a copy, between the run's id and a checksum of the copy's URL."""
 
@@ -65,9 +63,7 @@ def _place(url: str) -> str:
 
 def _newest_manifest(bucket: Bucket, run_id: str, url: str) -> Manifest:
     ids = [run_id] if run_id else bucket.folders("runs/")
-    with ThreadPoolExecutor(_READERS) as readers:
-        read = readers.map(lambda each: RunRecords(bucket, each).read_manifest(), ids)
-        manifests = {each: manifest for each, manifest in zip(ids, read, strict=True) if manifest}
+    manifests = {each: decode_manifest(data, origin) for each, data, origin in fetch_manifests(bucket, ids)}
     if not manifests:
         raise UsageError(
             f"There is no run at {url}. A run's URL ends in /runs/ID; `perftui status` shows it."

@@ -84,11 +84,12 @@ def _chain(checkpoints: Sequence[Checkpoint], end: int) -> Iterator[Checkpoint]:
             end = checkpoint.start
 
 
-def fetch_manifests(bucket: Bucket, ids: Iterable[str]) -> Iterator[tuple[bytes, str]]:
-    """Yield the arguments of `decode_manifest` for each of the runs that has a manifest."""
-    for name, data in read_all(bucket, [f"runs/{each}/manifest.json" for each in ids]):
+def fetch_manifests(bucket: Bucket, ids: Iterable[str]) -> Iterator[tuple[str, bytes, str]]:
+    """Yield the id of each of the runs that has a manifest, with the manifest's bytes and URL."""
+    runs = {f"runs/{each}/manifest.json": each for each in ids}
+    for name, data in read_all(bucket, list(runs)):
         if data is not None:
-            yield data, f"{bucket.url}/{name}"
+            yield runs[name], data, f"{bucket.url}/{name}"
 
 
 class RunRecords:
