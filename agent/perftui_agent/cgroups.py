@@ -18,9 +18,14 @@ class MemoryGroup(NamedTuple):
     folder: Path
     limit: int
     """In bytes, for all processes in and below the group."""
+    below: tuple[Path, ...]
+    """The groups from this one, which is left out, down to the process's own."""
 
     def held(self) -> int:
         """Return the bytes in use, less the cache of files, which the kernel frees when it must."""
+        # The kernel may leave a group's figures stale for two seconds, unless those below it are read too.
+        for folder in reversed(self.below):
+            _read(folder / "memory.stat")
         stat = _memory_stat(self.folder)
         keys = ("total_rss", "total_shmem") if "total_rss" in stat else ("anon", "shmem")
         return sum(stat.get(key, 0) for key in keys)
@@ -30,12 +35,13 @@ def memory_groups(process: Path = _OWN_PROCESS) -> list[MemoryGroup]:
     """Return the process's group and those above it, as far as they allow less than the machine has."""
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     found: list[MemoryGroup] = []
-    for folder in _folders("memory", process):
+    folders = tuple(_folders("memory", process))
+    for depth, folder in enumerate(folders, 1):
         # v1's figure includes the limits of groups that a container can't see.
         own = _read(folder / "memory.max") or str(_memory_stat(folder).get("hierarchical_memory_limit"))
         # A limit that is no lower than one above it is never reached first.
         if own.isdecimal() and int(own) < (found[-1].limit if found else machine):
-            found.append(MemoryGroup(folder, int(own)))
+            found.append(MemoryGroup(folder, int(own), folders[depth:]))
     return found
 
 

@@ -14,7 +14,7 @@ from perftui_agent.cgroups import MemoryGroup
 
 _BYTES_PER_SECOND = 8e9
 """Faster than a command is likely to take memory."""
-_SHORTEST_WAIT, _LONGEST_WAIT = 0.005, 1.0
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.002, 1.0
 
 
 @contextlib.contextmanager

@@ -125,6 +125,19 @@ def descendants(spared_sessions: Set[int] = frozenset()) -> dict[int, int]:
     return dict(found)
 
 
+def descendant_ids() -> list[int]:
+    """Return the agent's descendants, without reading about every process if the kernel lists children."""
+    if not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+        return list(descendants())
+    found = [os.getpid()]
+    for pid in found:
+        with contextlib.suppress(OSError):
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
+                    found.extend(map(int, file.read().split()))
+    return found[1:]
+
+
 def read_all(name: str) -> Iterator[tuple[int, bytes]]:
     """A file of each other process."""
     for entry in os.listdir("/proc") if os.path.isdir("/proc") else ():

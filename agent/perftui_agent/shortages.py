@@ -31,7 +31,7 @@ def exceeded_memory(limit: int) -> int:
 def held_by_commands(with_shared: bool = True) -> int:
     """Return the bytes that the agent's commands hold, less mapped files. Each counts what it shares."""
     keys = (b"RssAnon:", b"RssShmem:") if with_shared else (b"RssAnon:",)
-    return sum(_anonymous_bytes(f"/proc/{pid}/status", *keys) for pid in processes.descendants())
+    return sum(_anonymous_bytes(f"/proc/{pid}/status", *keys) for pid in processes.descendant_ids())
 
 
 def offer_to_oom_killer(pid: int) -> None:

@@ -1,9 +1,13 @@
 """On files laid out as the kernel has them. tests/e2e/test_memory_limit.py uses a real cgroup."""
 
+import subprocess
+from subprocess import PIPE
+
 import pytest
 
 from perftui_agent.cgroups import cpu_quota, memory_groups
 from perftui_agent.group_guard import exceeded_share
+from perftui_agent.processes import descendant_ids
 from tests.support.python_versions import write_files
 
 UNLIMITED = 9223372036854771712
@@ -96,3 +100,12 @@ def test_without_limits_or_cgroups(tmp_path):
 )
 def test_commands_may_hold_most_of_what_others_leave(others, ours, allowed, most):
     assert exceeded_share(1000, others + ours, allowed, lambda: ours) == most
+
+
+def test_the_quick_way_finds_grandchildren_too():
+    with subprocess.Popen(
+        ["sh", "-c", "exec 3<&0; cat <&3 & echo $!; wait"], stdin=PIPE, stdout=PIPE
+    ) as child:
+        grandchild = int(child.stdout.readline())
+
+        assert {child.pid, grandchild} <= set(descendant_ids())
