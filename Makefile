@@ -34,6 +34,7 @@ screenshots: .venv/.test
 
 benchmarks: .venv/.test
 	$(BIN)/python -m benchmarks.overhead
+	$(BIN)/python -m benchmarks.large_files
 	$(BIN)/python -m benchmarks.planning
 	$(BIN)/python -m benchmarks.workloads
 	$(BIN)/python -m benchmarks.attach

@@ -6,18 +6,17 @@ the name of a source file counts only if the code seems to find other files by i
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import io
-import mmap
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
 
 from perftui_agent import elf
+from perftui_agent.mapping import contains, mapped, unzipped, windows
 
 _C = r"c|cc|cpp|cxx|c\+\+|C|cu|cuh|m|mm|h|hh|hpp|hxx|ipp|tpp|tcc|inc|inl|f|f90|F90|S|s|y|l|pyx"
 # What only build tools and debuggers read.
@@ -46,16 +45,6 @@ def spellings(folder: Path) -> list[bytes]:
     return list(dict.fromkeys([os.fsencode(folder), os.fsencode(folder.resolve())]))
 
 
-@contextlib.contextmanager
-def mapped(file: Path) -> Iterator[elf.Data]:
-    """The content of a regular file, which may be larger than the memory. Of any other, nothing."""
-    if file.is_symlink() or not (file.is_file() and os.access(file, os.R_OK) and file.stat().st_size):
-        yield b""
-        return
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield data
-
-
 class PathSearch:
     def __init__(self, folder: Path, home: Path, lasting: Path | None) -> None:
         """Looks for paths in `folder`. If the build was made in `lasting`, its files have moved to `home`."""
@@ -73,17 +62,16 @@ class PathSearch:
         with mapped(file) as data:
             return self._is_used_by_zip(file) if data[:4] == b"PK\3\4" else self._is_used_by(data)
 
-    def _is_used_by_zip(self, file: Path | io.BytesIO) -> bool:
+    def _is_used_by_zip(self, file: Path | IO[bytes]) -> bool:
         try:
             with zipfile.ZipFile(file) as archive:
                 for member in archive.infolist():
                     known = (self._folders[0], member.CRC, member.file_size)
                     if known in _clean_members or _BOOKKEEPING.search(member.filename):
                         continue
-                    data = archive.read(member)
-                    is_zip = data[:4] == b"PK\3\4"
-                    if self._is_used_by_zip(io.BytesIO(data)) if is_zip else self._is_used_by(data):
-                        return True
+                    with unzipped(archive, member, self._home) as (opened, data):
+                        if self._is_used_by_zip(opened) if data[:4] == b"PK\3\4" else self._is_used_by(data):
+                            return True
                     _clean_members.add(known)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OSError):
             return False  # A damaged or encrypted one is test data.
@@ -92,28 +80,28 @@ class PathSearch:
     def _is_used_by(self, data: elf.Data) -> bool:
         if (program := elf.parse(data)) is None:
             is_binary = b"\0" in data[:8192]
-            return self._occurs_in(data) and (not is_binary or self._is_used_in_section(b"", data[:]))
+            return self._occurs_in(data) and (not is_binary or self._is_used_in(data, b"", 0, len(data)))
         if any(self._occurs_in(entry.text) for entry in program.entries):
             return True
-        sections = (each for each in program.loaded if each[0] != b".dynstr")
-        return any(self._is_used_in_section(name, data[start:end]) for name, start, end in sections)
+        return any(self._is_used_in(data, *section) for section in program.loaded if section[0] != b".dynstr")
 
-    def _is_used_in_section(self, name: bytes, data: bytes) -> bool:
-        is_line_table = name.endswith(b"gopclntab")
+    def _is_used_in(self, data: elf.Data, section: bytes, start: int, end: int) -> bool:
+        is_line_table = section.endswith(b"gopclntab")
         for folder in self._folders:
-            first, *rests = data.split(folder)
-            for rest in rests:
-                source = _SOURCE_NAME.match(rest)
-                if source and self._finds_files_by(source):
-                    return True
-                if not (is_line_table or (source and self._is_code(source))):
-                    return True
-            if _occurs_in_pieces(folder, b"".join([first, *rests])):
+            for window, own_start, own_end in windows(data, start, end):
+                while 0 <= (found := window.find(folder, own_start)) < own_end:
+                    own_start = found + len(folder)
+                    source = _SOURCE_NAME.match(window[own_start : own_start + 1024].partition(folder)[0])
+                    if source and self._finds_files_by(source):
+                        return True
+                    if not (is_line_table or (source and self._is_code(source))):
+                        return True
+            if _occurs_in_pieces(folder, data, start, end):
                 return True
         return False
 
     def _occurs_in(self, data: elf.Data) -> bool:
-        return any(data.find(folder) >= 0 for folder in self._folders)
+        return any(contains(data, folder) for folder in self._folders)
 
     def _file_of(self, source: re.Match[bytes]) -> Path:
         file = self._folder / os.fsdecode(source[0].strip(b"/\0"))
@@ -155,8 +143,15 @@ def _takes_own_path(code: bytes) -> bool:
     return bool(re.search(_FILE, _FILE_AND_LINE.sub(b"", _COMMENT.sub(b"", code))))
 
 
-def _occurs_in_pieces(text: bytes, data: bytes) -> bool:
+def _occurs_in_pieces(text: bytes, data: elf.Data, start: int, end: int) -> bool:
     """A compiler may spread a string over instructions, eight bytes at a time."""
+
+    def occurs_apart(piece: bytes) -> bool:
+        return any(
+            piece in window and window.replace(text, bytes(len(text))).find(piece, first, last + 7) >= 0
+            for window, first, last in windows(data, start, end)
+        )
+
     return any(
-        all(text[start : start + 8] in data for start in range(shift, len(text) - 7, 8)) for shift in range(8)
+        all(occurs_apart(text[at : at + 8]) for at in range(shift, len(text) - 7, 8)) for shift in range(8)
     )

@@ -11,7 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from perftui_agent import elf
-from perftui_agent.build_paths import mapped, spellings
+from perftui_agent.build_paths import spellings
+from perftui_agent.mapping import contains, mapped
 from perftui_agent.tool_files import digest_of
 
 OUTSIDE_LIBRARIES = "outside-libraries.json"
@@ -54,7 +55,7 @@ def missing_file(files: Collection[Path], made: Collection[Path]) -> str:
             program = elf.parse(data) if libraries else None
             folders = list(_library_folders(file, program)) if program else []
             for library in libraries if program else ():
-                is_used = data.find(os.fsencode(library.name) + b"\0") >= 0
+                is_used = contains(data, os.fsencode(library.name) + b"\0")
                 if is_used and (library.name not in names or library.parent in folders):
                     return f"build.artifacts lacks the {library.name} that {file.name} loads"
     return ""

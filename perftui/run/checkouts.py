@@ -11,6 +11,7 @@ from perftui.impact.change import Change, Rules
 from perftui.impact.code import Code, Outlines
 from perftui.model.manifest import Manifest
 from perftui.run.pinning import pinned_files
+from perftui.store.content import as_source
 from perftui.versions.globs import matching
 from perftui.versions.objects import readable_id
 from perftui.versions.repository import open_repository
@@ -55,4 +56,4 @@ class Checkouts:
     @cached_property
     def _pinned(self) -> dict[str, bytes]:
         members = pinned_files(self._manifest, self._config) if self._manifest.pinned else ()
-        return {self._relative(each.path): each.data for each in members}
+        return {self._relative(each.path): as_source(each.data) for each in members}

@@ -17,6 +17,7 @@ from perftui.model.errors import UsageError
 from perftui.model.manifest import Manifest, Pinned
 from perftui.model.version import is_release
 from perftui.store.blobs import BlobCache, Member, file_member
+from perftui.store.content import as_source
 from perftui.versions.globs import matching, with_contents
 from perftui.versions.history import select_one
 from perftui.versions.lineage import Lineage
@@ -82,7 +83,7 @@ def survey_of_newest(manifest: Manifest, config: Config) -> Survey:
     pinned = {posixpath.relpath(each.path, manifest.subfolder or "."): each.data for each in members}
     return Survey(
         list(dict.fromkeys((*own.paths, *pinned))),
-        lambda globs: own.read(globs) | {path: pinned[path] for path in matching(pinned, globs)},
+        lambda globs: own.read(globs) | {path: as_source(pinned[path]) for path in matching(pinned, globs)},
     )
 
 

@@ -2,18 +2,18 @@
 
 import gzip
 import hashlib
-import io
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from perftui.store.content import Content, file_content, length_of, opened, whole
 from perftui.store.files import draft_in
 
 
 class Member(NamedTuple):
     path: str
-    data: bytes
+    data: Content
     """A file's content, or a link's target."""
     executable: bool = False
     link: bool = False
@@ -47,18 +47,18 @@ class BlobCache:
 
 
 def file_member(path: Path, name: str) -> Member:
-    return Member(name, path.read_bytes(), executable=bool(path.stat().st_mode & 0o100))
+    return Member(name, file_content(path), executable=bool(path.stat().st_mode & 0o100))
 
 
 def _add(archive: tarfile.TarFile, member: Member) -> None:
     header = tarfile.TarInfo(member.path)
     header.mode = 0o755 if member.executable else 0o644
     if member.link:
-        header.type, header.linkname = tarfile.SYMTYPE, member.data.decode(errors="surrogateescape")
+        header.type, header.linkname = tarfile.SYMTYPE, whole(member.data).decode(errors="surrogateescape")
         archive.addfile(header)
     elif member.folder:
         header.type, header.mode = tarfile.DIRTYPE, 0o755
         archive.addfile(header)
     else:
-        header.size = len(member.data)
-        archive.addfile(header, io.BytesIO(member.data))
+        header.size = length_of(member.data)
+        archive.addfile(header, opened(member.data))

@@ -6,6 +6,7 @@ import pygit2
 
 from perftui.model.errors import UsageError
 from perftui.model.version import Version
+from perftui.versions.large_blobs import is_large
 from perftui.versions.objects import find_commit
 from perftui.versions.repository import open_repository
 
@@ -35,7 +36,9 @@ def read_changes(repo: str, older: Version | None, newer: Version) -> Changes:
         diff = base.tree.diff_to_tree(commit.tree) if base else commit.tree.diff_to_tree(swap=True)
         files = []
         for place, delta in enumerate(diff.deltas):
-            patch = diff[place] if place < _MOST_COUNTED else None
+            sides = (delta.old_file.id, delta.new_file.id)
+            is_counted = place < _MOST_COUNTED and not any(is_large(repository, id) for id in sides)
+            patch = diff[place] if is_counted else None
             lines = patch.line_stats[1:] if patch and not patch.delta.is_binary else None
             files.append(
                 FileChange(delta.status_char(), delta.new_file.raw_path.decode(errors="replace"), lines)

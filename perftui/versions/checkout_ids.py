@@ -6,6 +6,7 @@ import os
 import pygit2
 from pygit2.enums import FileMode
 
+from perftui.store.content import sha256_of
 from perftui.versions.conversion import LFS
 from perftui.versions.git_settings import git_settings
 from perftui.versions.objects import lacking
@@ -66,5 +67,5 @@ class CheckoutIds:
         for member in read_files(
             {path: entries[path] for path in entries if keys[path] not in self._filtered}
         ):
-            self._filtered[keys[member.path]] = hashlib.sha256(member.data).digest()
+            self._filtered[keys[member.path]] = bytes.fromhex(sha256_of(member.data))
         return [self._filtered[key] for key in keys.values()]

@@ -17,9 +17,11 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode
 
+from perftui.store.content import Content, file_content
 from perftui.versions.git_program import WITHOUT_LFS, common_folder, run_git, top_folder
 from perftui.versions.git_settings import git_settings, user_attributes_file
 from perftui.versions.handles import once_per_handle
+from perftui.versions.large_blobs import loose_content
 from perftui.versions.objects import keep_object, kept_folder, read_object
 
 ATTRIBUTES_FILE = ".gitattributes"
@@ -35,6 +37,8 @@ _CONFIG = {
     "core.sparseCheckout": "false",
     "core.splitIndex": "false",
 }
+_LOOSE = {"core.bigFileThreshold": "1024g"}
+"""Or git may write a large file into a pack."""
 
 
 class Conversion(NamedTuple):
@@ -93,12 +97,12 @@ class Converter:
                 name, _, path = line.partition("\t")
                 self._written[path] = self._scratch / "tree" / name
 
-    def take(self, path: str) -> bytes:
+    def take(self, path: str) -> Content:
         """A converted file's content. Unless it was prepared, all are, so as not to run git for each."""
         if path not in self._written:
             self.prepare(self.conversions)
         file = self._written.pop(path)
-        content = file.read_bytes()
+        content = file_content(file)
         file.unlink()
         return content
 
@@ -112,20 +116,24 @@ class Converter:
 
     def keep_added(self, paths: Sequence[str]) -> dict[str, str]:
         """Like `added`, and keeps the blobs. git would touch the repository's copy of one that it has."""
-        if not (ids := self._add(paths)):
+        if not (ids := self._add(paths, config=_LOOSE)):
             return {}
-        written = pygit2.Odb(str(self._scratch / "objects"))
-        for id in written:
-            keep_object(b"blob", written.read(id)[1])
+        for id in pygit2.Odb(str(written := self._scratch / "objects")):
+            keep_object(b"blob", loose_content(written, id))
         return ids
 
-    def _add(self, paths: Sequence[str], *options: str) -> dict[str, str]:
+    def _add(self, paths: Sequence[str], *options: str, config: Mapping[str, str] = {}) -> dict[str, str]:
         if not paths:
             return {}
         # With `text=auto`, git leaves the line ends of a file alone if its last version has CRLF.
         arguments = ("update-index", "--add", "--replace", *options, "-z", "--stdin")
         self._git(
-            arguments, "read the working tree", paths, indexed=paths, folder=top_folder(self._repository)
+            arguments,
+            "read the working tree",
+            paths,
+            indexed=paths,
+            folder=top_folder(self._repository),
+            config=config,
         )
         ids = {entry.path: str(entry.id) for entry in pygit2.Index(str(self._scratch / "index"))}
         return {path: ids[path] for path in paths}
@@ -172,6 +180,7 @@ class Converter:
         paths: Sequence[str],
         indexed: Collection[str],
         folder: Path | None = None,
+        config: Mapping[str, str] = {},
     ) -> list[str]:
         """Runs git with an index of the attribute files and `indexed`, by default in an empty folder."""
         (index_file := self._scratch / "index").unlink(missing_ok=True)
@@ -193,7 +202,12 @@ class Converter:
             for key, command in self._settings.filters.items()
             if command and not key.endswith(".required")
         }
-        config = {**_CONFIG, **filters, "core.attributesFile": str(user_attributes_file(self._repository))}
+        config = {
+            **_CONFIG,
+            **config,
+            **filters,
+            "core.attributesFile": str(user_attributes_file(self._repository)),
+        }
         folder = folder or self._scratch / "tree"
         return run_git(
             self._repository, arguments, purpose, folder=folder, paths=paths, config=config, env=env

@@ -15,6 +15,7 @@ import pygit2
 from pygit2.enums import FileMode
 
 from perftui.model.errors import UsageError
+from perftui.store.content import Content, file_content
 from perftui.versions.git_program import WITHOUT_LFS, run_git, top_folder
 from perftui.versions.git_settings import git_config, is_true
 from perftui.versions.submodules import checked_out
@@ -71,11 +72,11 @@ def files_on_disk(repository: pygit2.Repository, exclude: Sequence[Path]) -> Ite
             yield File(path, known.mode, known.id)
 
 
-def read_from_disk(top: Path, file: File) -> bytes | None:
+def read_from_disk(top: Path, file: File) -> Content | None:
     """A file's content or a link's target. None if it has been deleted since it was listed."""
     place = top / file.path
     try:
-        return os.fsencode(os.readlink(place)) if place.is_symlink() else place.read_bytes()
+        return os.fsencode(os.readlink(place)) if place.is_symlink() else file_content(place)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

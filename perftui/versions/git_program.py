@@ -15,6 +15,12 @@ from perftui.model.text import one_line
 _LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 # git-lfs would download and store files. perftui reads those that the clone has by itself.
 WITHOUT_LFS = {f"filter.lfs.{key}": "" for key in ("clean", "smudge", "process", "required")}
+# By default git streams only files above 512 MB, and maps whole packs.
+_SMALL_MEMORY = {
+    "core.bigFileThreshold": "8m",
+    "core.packedGitWindowSize": "8m",
+    "core.packedGitLimit": "32m",
+}
 
 
 def run_git(
@@ -32,13 +38,11 @@ def run_git(
     `purpose` completes "git can't ...". `folder` stands in for the working tree, and `paths` go to stdin.
     """
     folder = folder or top_folder(repository)
-    settings = [word for pair in {"core.fsmonitor": "", **config}.items() for word in ("-c", "=".join(pair))]
-    places = (f"--git-dir={repository.path}", f"--work-tree={folder}")
     try:
         done = subprocess.run(
-            ["git", *places, "--no-optional-locks", *settings, *arguments],
+            git_command(repository, (f"--work-tree={folder}", *arguments), config),
             cwd=folder,
-            env={**{name: value for name, value in os.environ.items() if name not in _LOCATIONS}, **env},
+            env={**git_environment(), **env},
             input=os.fsencode("".join(f"{path}\0" for path in paths)),
             capture_output=True,
         )
@@ -51,6 +55,18 @@ def run_git(
             "Mend the repository until `git status` works and `git checkout` does too."
         )
     return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+def git_command(
+    repository: pygit2.Repository, arguments: Sequence[str], config: Mapping[str, str] = {}
+) -> list[str]:
+    pairs = {"core.fsmonitor": "", **_SMALL_MEMORY, **config}.items()
+    settings = [word for pair in pairs for word in ("-c", "=".join(pair))]
+    return ["git", f"--git-dir={repository.path}", "--no-optional-locks", *settings, *arguments]
+
+
+def git_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _LOCATIONS}
 
 
 def top_folder(repository: pygit2.Repository) -> Path:

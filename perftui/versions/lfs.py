@@ -1,35 +1,36 @@
 """Git LFS files, read from the clone's own store."""
 
-import hashlib
 import re
 from pathlib import Path
 
 import pygit2
 
 from perftui.model.errors import UsageError
+from perftui.store.content import Content, file_content, sha256_of
 from perftui.versions.git_program import common_folder
 from perftui.versions.git_settings import git_config
+from perftui.versions.large_blobs import is_large
 
 _POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\n")
 
 
-def lfs_content(repository: pygit2.Repository, path: str, blob: bytes) -> bytes:
+def lfs_content(repository: pygit2.Repository, path: str, blob: Content) -> Content:
     """The file that a blob points to. A blob that is no pointer is the file itself."""
-    if not (pointer := _POINTER.match(blob)):
+    if not (isinstance(blob, bytes) and (pointer := _POINTER.match(blob))):
         return blob
     try:
-        return _stored_file(repository, pointer[1].decode()).read_bytes()
+        return file_content(_stored_file(repository, pointer[1].decode()))
     except FileNotFoundError as error:
         raise UsageError(f"The LFS file {path} is not in this clone. Run `git lfs fetch --all`.") from error
 
 
-def is_lfs_pointer_to(repository: pygit2.Repository, id: str, content: bytes) -> bool:
+def is_lfs_pointer_to(repository: pygit2.Repository, id: str, content: Content) -> bool:
     """Whether `lfs_content` turns that object into this content."""
-    blob = repository.get(id)
+    blob = None if is_large(repository, pygit2.Oid(hex=id)) else repository.get(id)
     if not isinstance(blob, pygit2.Blob) or not (pointer := _POINTER.match(blob.data)):
         return False
     digest = pointer[1].decode()
-    return _stored_file(repository, digest).exists() and hashlib.sha256(content).hexdigest() == digest
+    return _stored_file(repository, digest).exists() and sha256_of(content) == digest
 
 
 def _stored_file(repository: pygit2.Repository, digest: str) -> Path:

@@ -55,7 +55,10 @@ class Lineage:
             return list(self._entries(version.id))
 
     def files(self, version: Version, patterns: Sequence[str]) -> dict[str, bytes]:
-        """By globs from the repository's top. A link gives its file's content, an LFS file its pointer."""
+        """By globs from the repository's top.
+
+        A link gives its file's content, an LFS file its pointer, and a large file a stand-in.
+        """
         with self._reading():
             entries = self._entries(version.id)
             return {path: _follow(entries, path) for path in matching(entries, patterns)}

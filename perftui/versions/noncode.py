@@ -12,6 +12,8 @@ from pygit2.enums import FileMode
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Error, Literal, is_token_subtype
 
+from perftui.versions.large_blobs import is_large
+
 _PROSE = re.compile(
     r"(?ix) .*\.(md|markdown|rst|adoc)"
     r" | (.*/)?(readme|licen[cs]e|copying|notice|authors|contributors|changelog|changes|news)(\.txt)?"
@@ -42,6 +44,8 @@ def changes_code(older: pygit2.Commit, newer: pygit2.Commit, repository: pygit2.
         deltas = [delta for delta in older.tree.diff_to_tree(newer.tree).deltas if not is_prose(_path(delta))]
         sides = [(delta.old_file, delta.new_file) for delta in deltas]
         if any(old.mode != new.mode or new.mode in (FileMode.COMMIT, FileMode.LINK) for old, new in sides):
+            return True
+        if any(is_large(repository, side.id) for pair in sides for side in pair):
             return True
         return not all(
             is_same_code(_path(delta), *(repository[side.id].read_raw() for side in pair))

@@ -4,6 +4,8 @@ They are encoded here, as libgit2 would touch the user's copy of an object that 
 """
 
 import hashlib
+import itertools
+import os
 import zlib
 from pathlib import Path
 
@@ -12,32 +14,48 @@ import pygit2
 from perftui.config.home import home, private_folder
 from perftui.model.errors import UsageError
 from perftui.model.version import commit_id, is_worktree
-from perftui.store.files import write_atomically
+from perftui.store.content import Content, chunks_of, length_of
+from perftui.store.files import draft_in
 
 _FOLDER = "worktrees"
 
 
-def object_id(kind: bytes, body: bytes) -> str:
+def object_id(kind: bytes, body: Content) -> str:
     digest = hashlib.sha1(_header(kind, body), usedforsecurity=False)
-    digest.update(body)
+    for chunk in chunks_of(body):
+        digest.update(chunk)
     return digest.hexdigest()
 
 
-def loose_object(kind: bytes, body: bytes, level: int = zlib.Z_DEFAULT_COMPRESSION) -> bytes:
-    return zlib.compress(_header(kind, body) + body, level)
+def loose_object(kind: bytes, body: bytes) -> bytes:
+    return zlib.compress(_header(kind, body) + body)
 
 
-def keep_object(kind: bytes, body: bytes) -> str:
-    name = object_id(kind, body)
-    path = private_folder(_FOLDER) / name[:2] / name[2:]
+def keep_object(kind: bytes, body: Content, name: str = "") -> str:
+    """Returns its id. `name` saves working that out, if it is kept already."""
+    name, folder = name or object_id(kind, body), private_folder(_FOLDER)
     try:
-        if not path.exists():
-            write_atomically(path, loose_object(kind, body, zlib.Z_BEST_SPEED))
+        return name if (folder / name[:2] / name[2:]).exists() else _write(folder, kind, body)
     except OSError as error:
         raise UsageError(
             f"Can't keep a copy of the working tree in {home()}: {error.strerror}. "
             "Make room, or set PERFTUI_HOME to a folder that you can write to."
         ) from error
+
+
+def _write(folder: Path, kind: bytes, body: Content) -> str:
+    """Names it by what is written, as a large file may have changed since it was last read."""
+    digest, deflater = hashlib.sha1(usedforsecurity=False), zlib.compressobj(zlib.Z_BEST_SPEED)
+    with draft_in(folder) as draft, draft.open("wb") as file:
+        for chunk in itertools.chain([_header(kind, body)], chunks_of(body)):
+            digest.update(chunk)
+            file.write(deflater.compress(chunk))
+        file.write(deflater.flush())
+        file.flush()
+        os.fsync(file.fileno())
+        name = digest.hexdigest()
+        (folder / name[:2]).mkdir(exist_ok=True)
+        draft.replace(folder / name[:2] / name[2:])
     return name
 
 
@@ -91,5 +109,5 @@ def lacking(what: str) -> UsageError:
     )
 
 
-def _header(kind: bytes, body: bytes) -> bytes:
-    return b"%s %d\0" % (kind, len(body))
+def _header(kind: bytes, body: Content) -> bytes:
+    return b"%s %d\0" % (kind, length_of(body))

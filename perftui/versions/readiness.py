@@ -33,7 +33,7 @@ def _is_whole(repository: pygit2.Repository, tree: pygit2.Oid, seen: set[pygit2.
         if entry.id not in seen and entry.filemode != FileMode.COMMIT:
             seen.add(entry.id)
             is_tree = entry.filemode == FileMode.TREE
-            if not (_is_whole(repository, entry.id, seen) if is_tree else entry.id in repository):
+            if not (_is_whole(repository, entry.id, seen) if is_tree else entry.id in repository.odb):
                 return False
     return True
 

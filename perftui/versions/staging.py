@@ -5,11 +5,13 @@ from collections.abc import Container, Sequence
 import pygit2
 from pygit2.enums import FileMode
 
+from perftui.store.content import Content
 from perftui.versions.conversion import LFS, NEW, Converter, is_attributes_file
 from perftui.versions.disk import File, read_from_disk
 from perftui.versions.git_program import top_folder
+from perftui.versions.large_blobs import blob_content
 from perftui.versions.lfs import is_lfs_pointer_to
-from perftui.versions.objects import keep_object, object_id, read_kept_objects, read_object
+from perftui.versions.objects import keep_object, object_id, read_kept_objects
 
 
 def keep_blobs(
@@ -18,13 +20,15 @@ def keep_blobs(
     """The id for each path. Blobs among `lasting` are left to the repository, and the others are kept."""
     top = top_folder(repository)
 
-    def keep(content: bytes) -> str:
+    def keep(content: Content) -> str:
         id = object_id(b"blob", content)
-        return id if id in lasting else keep_object(b"blob", content)
+        return id if id in lasting else keep_object(b"blob", content, id)
 
     def keep_stored(id: str, path: str) -> str:
         return (
-            id if id in lasting else keep_object(b"blob", read_object(repository, pygit2.Oid(hex=id), path))
+            id
+            if id in lasting
+            else keep_object(b"blob", blob_content(repository, pygit2.Oid(hex=id), path), id)
         )
 
     regular = [file for file in files if file.mode != FileMode.LINK]

@@ -8,9 +8,11 @@ import pygit2
 from pygit2.enums import FileMode
 
 from perftui.store.blobs import Member
+from perftui.store.content import stand_in
 from perftui.versions.conversion import LFS, UNCONVERTED, Conversion, Converter
+from perftui.versions.large_blobs import blob_content
 from perftui.versions.lfs import lfs_content
-from perftui.versions.objects import lacking, read_object
+from perftui.versions.objects import lacking
 from perftui.versions.submodules import find_submodule
 
 _SUBMODULE = FileMode.COMMIT
@@ -61,8 +63,9 @@ def list_checkout(repository: pygit2.Repository, commit: str, prefix: str = "") 
 
 
 def read_blob(path: str, entry: Entry) -> bytes:
-    """A file as the repository stores it."""
-    return read_object(entry.repository, entry.id, path)
+    """A file as the repository stores it, for reading its code. A large one gives a stand-in."""
+    content = blob_content(entry.repository, entry.id, path)
+    return content if isinstance(content, bytes) else stand_in(str(entry.id))
 
 
 def read_file(path: str, entry: Entry) -> Member:
@@ -70,11 +73,11 @@ def read_file(path: str, entry: Entry) -> Member:
     if entry.mode == _SUBMODULE:
         return Member(path, b"", folder=True)
     if entry.conversion == LFS:
-        data = lfs_content(entry.repository, path, read_blob(path, entry))
+        data = lfs_content(entry.repository, path, blob_content(entry.repository, entry.id, path))
     elif entry.converter is not None and entry.id in entry.repository.odb:
         data = entry.converter.take(path.removeprefix(entry.converter.prefix))
     else:
-        data = read_blob(path, entry)
+        data = blob_content(entry.repository, entry.id, path)
     return Member(path, data, entry.mode == FileMode.BLOB_EXECUTABLE, entry.mode == FileMode.LINK)
 
 

@@ -1,0 +1,108 @@
+"""Peak memory while a large file goes to an instance, by each way that it can come into a run.
+
+Usage: python -m benchmarks.large_files [WAY...]
+"""
+
+import contextlib
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.processes import peak_megabytes
+from benchmarks.rig import Rig, new_rig, verdict
+
+_MEGABYTES = 200
+_MOST_GROWTH = 50
+# A round fails unless the whole file has arrived. The base of a comparison does not have it.
+_CONFIG = '''
+[harness]
+list = "echo a"
+run = """case $PERFTUI_VERSION in {measured}*) [ "$(wc -c < data/file)" = {size} ] || exit 1; esac
+echo '{{"values": [1]}}'"""
+format = "lines"
+[measure]
+rounds = 1
+'''
+
+
+def write_file(path: Path, megabytes: int) -> None:
+    """Of bytes that can't be compressed."""
+    path.parent.mkdir(exist_ok=True)
+    generator = random.Random(1)
+    with path.open("wb") as file:
+        for _ in range(megabytes):
+            file.write(generator.randbytes(10**6))
+
+
+_COMMIT = "git add -A . && git commit -qm Large"
+_WAYS = {
+    # What to do with data/file, and what to add to the config.
+    "small": (_COMMIT, ""),
+    "committed": (_COMMIT, ""),
+    "packed": (f"{_COMMIT} && git -c core.bigFileThreshold=1m repack -adq", ""),
+    "worktree": ("", ""),
+    "lfs": (f"git lfs install --local && git lfs track data/file && {_COMMIT}", ""),
+    "filter": (f"git config filter.f.smudge cat && echo 'file filter=f' > .gitattributes && {_COMMIT}", ""),
+    "pinned": ("mv data ..", '[pin]\nfolder = "../data"'),
+    "artifact": (
+        "mv data ..",
+        '[build]\ncommand = "cp -r {top}/data ."\nartifacts = ["data"]\n[fleet]\nlocal = 2',
+    ),
+}
+
+
+def measure(way: str) -> dict[str, float]:
+    megabytes, (preparation, more) = 1 if way == "small" else _MEGABYTES, _WAYS[way]
+    with new_rig(2, "") as rig:
+        top, config = (
+            rig.config.parent,
+            _CONFIG.format(measured="worktree" * (way == "worktree"), size=megabytes * 10**6),
+        )
+        last = "" if way == "worktree" else '[versions]\nrange = "main"\n'
+        rig.config.write_text(f"{last}{config}{more.format(top=rig.folder)}\n")
+        write_file(top / "data" / "file", megabytes)
+        identity = "git config user.name benchmark && git config user.email benchmark@example.invalid"
+        script = f"{identity} && git reset -q --hard && git config core.compression 0 && {preparation or ':'}"
+        subprocess.run(script, shell=True, cwd=top, env=rig.env, check=True, stdout=subprocess.DEVNULL)
+        return _peaks(rig, *(("compare", "HEAD") if way == "worktree" else ("run", "--strict")))
+
+
+def _peaks(rig: Rig, *arguments: str) -> dict[str, float]:
+    peaks = {"controller": 0.0, "agent": 0.0, "git": 0.0}
+    kinds: dict[str, Callable[[int, bytes], bool]] = {
+        "controller": lambda pid, _: pid == run.pid,
+        "agent": lambda _, line: b"perftui_agent.main" in line and bytes(rig.folder) in line,
+        "git": lambda _, line: line.startswith(b"git\0") and bytes(rig.folder) in line,
+    }
+    with (log := rig.folder / "log").open("wb") as output:
+        run = subprocess.Popen(
+            rig.command(*arguments), cwd=rig.config.parent, env=rig.env, stdout=output, stderr=output
+        )
+    while run.poll() is None:
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                pid, line = int(process.name), (process / "cmdline").read_bytes()
+                for kind in (kind for kind, fits in kinds.items() if fits(pid, line)):
+                    peaks[kind] = max(peaks[kind], peak_megabytes(pid))
+        time.sleep(0.05)
+    if run.returncode:
+        raise SystemExit(f"{arguments[0]} exited with {run.returncode}:\n{log.read_text()[-3000:]}")
+    return peaks
+
+
+def main() -> None:
+    small = measure("small")
+    for way in ["small", *(sys.argv[1:] or list(_WAYS)[1:])]:
+        peaks = small if way == "small" else measure(way)
+        growth = max(peaks[kind] - small[kind] for kind in ("controller", "agent"))
+        figures = ", ".join(f"{kind} {peak:.0f} MB" for kind, peak in peaks.items())
+        print(
+            f"{way}: {figures}; {_MOST_GROWTH} MB more at most {verdict(growth <= _MOST_GROWTH)}", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""A file's content, which is read in chunks if it is large, so that memory does not grow with it."""
+
+import hashlib
+import io
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from perftui.model.errors import UsageError
+
+LARGE_BYTES = 8 * 2**20
+CHUNK_BYTES = 2**20
+
+
+class Stream(NamedTuple):
+    size: int
+    chunks: Callable[[], Iterator[bytes]]
+    """Starts anew on each call. It gives `size` bytes, or raises `UsageError`."""
+
+
+Content = bytes | Stream
+
+
+def file_content(path: Path) -> Content:
+    """The file may be deleted afterwards."""
+    with path.open("rb") as file:
+        if (size := os.fstat(file.fileno()).st_size) <= LARGE_BYTES:
+            return file.read()
+        return Stream(size, _OpenFile(path, os.dup(file.fileno()), size).chunks)
+
+
+class _OpenFile:
+    def __init__(self, path: Path, descriptor: int, size: int) -> None:
+        self._path, self._descriptor, self._size = path, descriptor, size
+        weakref.finalize(self, os.close, descriptor)
+
+    def chunks(self) -> Iterator[bytes]:
+        offset = 0
+        while offset < self._size:
+            if not (chunk := os.pread(self._descriptor, min(CHUNK_BYTES, self._size - offset), offset)):
+                raise UsageError(
+                    f"{self._path} shrank while it was read. Try again once nothing writes to it."
+                )
+            offset += len(chunk)
+            yield chunk
+
+
+def length_of(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else content.size
+
+
+def chunks_of(content: Content) -> Iterator[bytes]:
+    return iter([content]) if isinstance(content, bytes) else content.chunks()
+
+
+def whole(content: Content) -> bytes:
+    return b"".join(chunks_of(content))
+
+
+def sha256_of(content: Content) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks_of(content):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def stand_in(digest: str) -> bytes:
+    """What readers of source code get for a large file: no text, and equal only if the files are."""
+    return b"\0\xff" + digest.encode()
+
+
+def as_source(content: Content) -> bytes:
+    return content if isinstance(content, bytes) else stand_in(sha256_of(content))
+
+
+def opened(content: Content) -> IO[bytes]:
+    return io.BytesIO(content) if isinstance(content, bytes) else io.BufferedReader(_Reader(content.chunks()))
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size
