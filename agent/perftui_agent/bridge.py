@@ -25,6 +25,8 @@ from pathlib import Path
 from typing import Any
 
 MARKER = "PERFTUI-BRIDGE "
+CACHE_LOCK = "perftui-caches.lock"
+"""Held shared while an agent or a run starts, and alone by whoever trims the caches beside it."""
 _LAUNCHER = "import sys; sys.path[:0] = sys.argv[2:]; from perftui_agent.main import main; main()"
 _START_SECONDS = 120.0
 _STOP_SECONDS = 35.0
@@ -119,12 +121,18 @@ def _hear() -> Any:
 def _reach_agent() -> socket.socket:
     request = _hear()
     shared = Path(request["workdir"]).expanduser().absolute()
-    runtimes, workspace = shared / "runtime", shared / "runs" / request["run"] / request["folder"]
     try:
         for name in ("runtime", "runs", "blobs", "cache", "turns"):
             make_private(shared, name)
     except BridgeError as error:
         raise BridgeError(f"{error}; set the host's workdir to a folder of your own") from error
+    with (shared / CACHE_LOCK).open("a+b") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        return _reach_in(shared, request)
+
+
+def _reach_in(shared: Path, request: dict[str, Any]) -> socket.socket:
+    runtimes, workspace = shared / "runtime", shared / "runs" / request["run"] / request["folder"]
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
     _say(interpreter=interpreter() if request["needs_runtime"] else {}, installed=os.listdir(runtimes))
     runtime = _hear()

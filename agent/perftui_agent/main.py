@@ -5,15 +5,17 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import fcntl
+import functools
 import gc
 import json
 import os
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from perftui_agent import MAX_MESSAGE_BYTES, PROTOCOL, SLOW_LINK_OPTIONS, orphans, processes
+from perftui_agent import MAX_MESSAGE_BYTES, PROTOCOL, SLOW_LINK_OPTIONS, caches, orphans, processes
 from perftui_agent.turns import Turn
 from perftui_agent.workspace import Workspace, remove
 
@@ -33,6 +35,9 @@ def main() -> None:
         lock.truncate(0)
         lock.write(f"{os.getpid()} {settings['release']} {PROTOCOL}")
         lock.flush()
+        started = os.fstat(lock.fileno()).st_mtime  # By the clock of the disk, which may be another's.
+        shared, size = Path(settings["shared"]), settings["cache_size"]
+        trim = functools.partial(caches.trim, shared, workspace.folder, started, size, sys.argv[2:])
         orphans.end_orphans(str(workspace.folder))
         if settings["cpus"]:
             os.sched_setaffinity(0, settings["cpus"])
@@ -44,11 +49,12 @@ def main() -> None:
         turn = Turn(_turns_folder(workspace, settings), settings["run"], settings["enclosing"])
         with orphans.guarded(str(workspace.folder), [lock.fileno(), turn.descriptor]):
             processes.adopt_orphans()
-            is_done = asyncio.run(_serve(workspace, turn, settings))
+            is_done = asyncio.run(_serve(workspace, turn, settings, trim))
         if is_done:
             remove(workspace.folder)
             with contextlib.suppress(OSError):  # Another instance of the run may still be there.
                 workspace.folder.parent.rmdir()
+    trim()
 
 
 def _turns_folder(workspace: Workspace, settings: dict[str, Any]) -> Path:
@@ -78,7 +84,9 @@ async def _exit_once_deleted(lock: Path, exiting: asyncio.Event) -> None:
             pass  # A network file system may come back.
 
 
-async def _serve(workspace: Workspace, turn: Turn, settings: dict[str, Any]) -> bool:
+async def _serve(
+    workspace: Workspace, turn: Turn, settings: dict[str, Any], trim: Callable[[], None]
+) -> bool:
     """Returns whether to delete the workspace."""
     env = _command_environment(workspace)
     os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", GRPC_VERBOSITY="NONE")
@@ -88,6 +96,8 @@ async def _serve(workspace: Workspace, turn: Turn, settings: dict[str, Any]) -> 
     from perftui_agent.stubs.agent_pb2_grpc import add_AgentServicer_to_server
 
     service = Service(workspace, turn, settings["instance"], env)
+    if "SLURM_JOB_ID" in os.environ:  # The job is cancelled as soon as the agent has said that it exits.
+        service.trim_before_exit = trim
     server = grpc.aio.server(options=_SERVER_OPTIONS)
     add_AgentServicer_to_server(service, server)
     server.add_insecure_port(f"unix:{settings['socket']}")

@@ -7,13 +7,12 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 import grpc
 
 from perftui_agent import EPOCH_KEY, HEARTBEAT_SECONDS, PROTOCOL, orphans, transfers
-from perftui_agent.archives import blob_path
 from perftui_agent.credentials import find_credentials
 from perftui_agent.facts import machine_facts
 from perftui_agent.ledger import Ledger
@@ -23,7 +22,7 @@ from perftui_agent.stubs import agent_pb2 as pb
 from perftui_agent.stubs.agent_pb2_grpc import AgentServicer
 from perftui_agent.turns import Turn
 from perftui_agent.worker import Worker
-from perftui_agent.workspace import Workspace, write_atomically
+from perftui_agent.workspace import Workspace, remove, write_atomically
 
 _REPORT_BYTES = 4 * 2**20
 _BURST = 4
@@ -34,6 +33,7 @@ class Service(AgentServicer):
     def __init__(self, workspace: Workspace, turn: Turn, instance: str, env: dict[str, str]) -> None:
         self.exiting = asyncio.Event()
         self.wipe = False
+        self.trim_before_exit: Callable[[], None] | None = None
         self._workspace = workspace
         self._workspace_id = workspace.prepare()
         self._ledger = Ledger(workspace, instance)
@@ -107,7 +107,7 @@ class Service(AgentServicer):
     async def SetQueue(self, request: pb.Queue, context: Any) -> pb.Digests:
         await self._admit(context)
         missing = self.worker.set_queue(request.order, request.tasks, request.seconds_allowed)
-        missing += (each for each in request.expected if not blob_path(self._workspace.blobs, each).exists())
+        missing += (each for each in request.expected if not self.worker.holds(each))
         return pb.Digests(digests=dict.fromkeys(missing))
 
     async def PutBlobs(self, chunks: AsyncIterator[pb.Chunk], context: Any) -> pb.Transfer:
@@ -150,6 +150,10 @@ class Service(AgentServicer):
         await self._admit(context)
         await self._loop.run_in_executor(None, self.worker.stop)
         self.wipe = request.wipe and not self._ledger.unsettled()
+        if self.trim_before_exit:
+            with contextlib.suppress(OSError):
+                await asyncio.to_thread(remove, self._workspace.work) if self.wipe else None
+            await asyncio.to_thread(self.trim_before_exit)
         self.exiting.set()
         return pb.Nothing()
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from perftui_agent import processes
 from perftui_agent.archives import blob_path
+from perftui_agent.eviction import note_use
 from perftui_agent.execution import Execution
 from perftui_agent.ledger import Ledger
 from perftui_agent.listing import listed_names
@@ -48,6 +49,7 @@ class Worker:
         self._awaits_fetch_until = 0.0
         self._stopping = False
         self._kept_sessions: set[int] = set()
+        self._used_blobs: set[str] = set()
         self._listings: dict[str, tuple[tuple[str, ...], set[str]]] = {}
         self._thread = threading.Thread(target=self._work, name="worker", daemon=True)
 
@@ -68,7 +70,15 @@ class Worker:
                 if blob.name not in needed and blob.name not in in_use:
                     blob.unlink()
             self._changed.notify_all()
-        return [digest for digest, layer in needed.items() if not self._has_blob(layer)]
+        return [digest for digest, layer in needed.items() if not self.holds(digest, layer.transient)]
+
+    def holds(self, digest: str, transient: bool = False) -> bool:
+        """Whether the instance has a blob. If so, it stays for as long as this agent runs."""
+        path = blob_path(self._workspace.blob_folder(transient), digest)
+        if digest in self._used_blobs:
+            return path.exists()
+        self._used_blobs.add(digest)
+        return note_use(path)
 
     def enforce_deadline(self) -> None:
         if not self.attended and time.monotonic() > self._deadline:

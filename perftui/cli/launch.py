@@ -40,6 +40,7 @@ class Launch(NamedTuple):
     def go(self, mode: "Mode", choose: "Callable[[Config], Chosen] | None" = None) -> ExitCode:
         from perftui.cli.output import tell
         from perftui.cli.settings import load_settings, read_limits
+        from perftui.run.caches import caches_in_use
         from perftui.run.creation import create_run, draft_manifest
 
         settings = load_settings(
@@ -55,25 +56,26 @@ class Launch(NamedTuple):
         if self.detect is not None and not self.is_gate:
             raise UsageError("--detect: only a gate rules out regressions. Add --fail-on-regression.")
         seconds, cost = read_limits(self.max_time, self.max_cost)
-        versions, note = choose(settings) if choose else ([], "")
-        draft = draft_manifest(
-            settings,
-            self.config.parent,
-            mode=mode,
-            versions=versions,
-            notes=[note],
-            name=self.name,
-            configuration=self.configuration,
-            smoke=self.smoke,
-            select_only=self.select_only,
-            strict=self.strict,
-            is_gate=self.is_gate,
-            max_time=seconds,
-            max_cost=cost,
-        )
-        if mode.joins_history:
-            draft = _named_for_history(draft, settings)
-        folder = create_run(draft, settings)
+        with caches_in_use():
+            versions, note = choose(settings) if choose else ([], "")
+            draft = draft_manifest(
+                settings,
+                self.config.parent,
+                mode=mode,
+                versions=versions,
+                notes=[note],
+                name=self.name,
+                configuration=self.configuration,
+                smoke=self.smoke,
+                select_only=self.select_only,
+                strict=self.strict,
+                is_gate=self.is_gate,
+                max_time=seconds,
+                max_cost=cost,
+            )
+            if mode.joins_history:
+                draft = _named_for_history(draft, settings)
+            folder = create_run(draft, settings)
         for line in folder.manifest.notes:
             tell(line)
         for warning in folder.manifest.warnings:

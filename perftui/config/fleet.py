@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from perftui.config.values import Duration, LocalPath, Section, Text, Texts
+from perftui.config.values import Duration, LocalPath, Section, Size, Text, Texts
 
 _ADDRESS = re.compile(r"(?:(?P<user>.+)@)?(?:\[(?P<v6>[^\]]+)\]|(?P<host>[^:@]+))(?::(?P<port>\d+))?")
 
@@ -105,6 +105,7 @@ class Fleet(Section):
     connect_timeout: Duration = 20.0
     grace: Duration = 60.0
     lease: Duration = 1800.0
+    cache_size: Size = 5e9
     price_per_hour: float = Field(default=0.0, ge=0, allow_inf_nan=False)
 
     @property

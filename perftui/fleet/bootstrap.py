@@ -33,6 +33,7 @@ class Launch(NamedTuple):
     wipe: bool = False
     """Start a new agent in an empty workspace. Results that the old one still held are kept."""
     lease: float = Fleet.model_fields["lease"].default
+    cache_size: float = Fleet.model_fields["cache_size"].default
 
 
 def python_command(python: str) -> list[str]:
@@ -61,6 +62,7 @@ async def start_agent(
         "needs_runtime": not connector.is_controller,
         "cpus": connector.cpus,
         "lease": launch.lease,
+        "cache_size": launch.cache_size,
         "turns_by_workdir": os.environ.get("PERFTUI_TURNS") == "workdir",
         "enclosing": enclosing_runs(),
     }

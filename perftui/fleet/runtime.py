@@ -18,6 +18,7 @@ from perftui.store.blobs import BlobCache, Member, file_member
 from perftui.store.content import whole
 from perftui.store.files import write_atomically
 from perftui_agent.bridge import interpreter
+from perftui_agent.eviction import note_use
 
 _AGENT = Path(perftui_agent.__file__).parent
 _DISTRIBUTIONS = {"grpcio": "grpc", "protobuf": "google.protobuf", "typing_extensions": "typing_extensions"}
@@ -77,7 +78,7 @@ class RuntimeCache:
 
     def _read_or_pack(self, package: Package) -> bytes:
         note = self._blobs.folder / "runtimes" / package.name
-        if not (note.exists() and self._blobs.path(note.read_text()).exists()):
+        if not (note_use(note) and note_use(self._blobs.path(note.read_text()))):
             write_atomically(note, self._blobs.add_archive(package.pack()).encode())
         return self._blobs.path(note.read_text()).read_bytes()
 

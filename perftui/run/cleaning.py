@@ -14,6 +14,7 @@ from perftui.fleet.connectors import Connectors
 from perftui.fleet.hooks import read_inventory
 from perftui.model.errors import InstanceError, UsageError
 from perftui.model.text import count
+from perftui.run.caches import NO_SNAPSHOTS, SNAPSHOTS, free_snapshots, lasting_blobs
 from perftui.run.folder import RunFolder
 from perftui.run.lookup import all_runs
 from perftui_agent import bridge, sweeping
@@ -36,14 +37,13 @@ class Swept(NamedTuple):
 
 
 def clean_controller(dry_run: bool) -> Swept:
-    """Pinned files and snapshots of working trees stay, as a run can't be extended without them."""
-    runs = all_runs()
+    runs, size = all_runs(), free_snapshots(NO_SNAPSHOTS, dry_run)
     if live := [run.path.name for run in runs if not run.seems_over()]:
-        return Swept("controller", note=f"run {live[0]} has not ended, so its caches stay")
-    pinned = {each.digest for run in runs for each in (run.manifest.pinned, run.manifest.fallback) if each}
+        return Swept("controller", size, f"run {live[0]} has not ended, so its caches stay")
+    pinned = lasting_blobs(runs)
     doomed = [home() / "artifacts", home() / "traces", *(run.path / "snapshot" for run in runs)]
     doomed += [blob for blob in (home() / "blobs").glob("*") if blob.name not in pinned]
-    size = _delete(doomed, dry_run)
+    size += _delete(doomed, dry_run)
     local = _told("controller", sweep(str(home() / "local"), (lambda _: None) if dry_run else remove))
     return local._replace(size=size + local.size)
 
@@ -79,7 +79,8 @@ def delete_run(folder: RunFolder, dry_run: bool) -> Swept:
         note = f"to delete it from the bucket too: gcloud storage rm -r {objects}"
     else:
         doomed += [Path(folder.store_url), *Path(store, "history", "runs").glob(f"{id}.*")]
-    return Swept(f"run {folder.manifest.reference}", _delete(doomed, dry_run), note)
+    size = _delete(doomed, dry_run) + free_snapshots(SNAPSHOTS, dry_run, without=folder)
+    return Swept(f"run {folder.manifest.reference}", size, note)
 
 
 async def _clean(name: str, connector: Connector, workdir: str, dry_run: bool) -> Swept:

@@ -28,6 +28,7 @@ from perftui.planning.dossier import Dossier
 from perftui.planning.hunting import Pedigree
 from perftui.planning.sifting import Brief
 from perftui.run import signals as sg
+from perftui.run.caches import caches_in_use, trim_caches
 from perftui.run.checkpoints import Checkpoints
 from perftui.run.creation import read_secrets
 from perftui.run.failure import explain_failure
@@ -74,7 +75,8 @@ class Coordinator:
         has_ended = self.state.ending is not None and not self.state.ending.interrupted
         only_stops = isinstance(opening, CancelRun) or (has_ended and opening is None)
         if not only_stops:
-            prepare_to_work(folder, self.state, may_learn_keys=hosting.ask is not None)
+            with caches_in_use():
+                prepare_to_work(folder, self.state, may_learn_keys=hosting.ask is not None)
         self.config, self.state.manifest = folder.config, folder.manifest
         self.secrets = {} if only_stops else read_secrets(self.config)
         self._epoch = self.records.claim_epoch(self.state.epoch)
@@ -342,6 +344,7 @@ class Coordinator:
                 await asyncio.to_thread(self._hosting.on_end, self._folder)
         save_timings(self.config, self.state.board)
         await asyncio.to_thread(self.artifacts.trim)
+        await asyncio.to_thread(trim_caches)
         self._wrapping = None
         self._publish_one(ev.WrappedUp())
 

@@ -190,7 +190,8 @@ class Link:
             self._has_agent = True
             self._note(note)
 
-        launch = Launch(hub.state.manifest.reference, self._name, self._wipe, hub.config.fleet.lease)
+        fleet = hub.config.fleet
+        launch = Launch(hub.state.manifest.reference, self._name, self._wipe, fleet.lease, fleet.cache_size)
         opening = open_agent(self._connector, launch, hub.state.epoch, hub.runtimes, reached)
         async with contextlib.AsyncExitStack() as stack:
             try:

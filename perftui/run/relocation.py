@@ -7,12 +7,13 @@ from typing import Any
 
 from perftui.config.load import load_config
 from perftui.model.errors import UsageError
-from perftui.model.version import Version, is_release
+from perftui.model.version import Version, commit_id, is_release, is_worktree
 from perftui.run.folder import RunFolder
 from perftui.run.pinning import ensure_pinned
 from perftui.run.state import RunState
-from perftui.versions.objects import find_commit
+from perftui.versions.objects import find_commit, snapshot_gone
 from perftui.versions.repository import open_repository
+from perftui.versions.snapshots import kept_file
 
 _LOGIN = ("host", "port", "user", "key", "known_hosts", "jump", "exec")
 
@@ -39,6 +40,8 @@ def adopt_config(folder: RunFolder, path: Path) -> None:
 def prepare_to_work(folder: RunFolder, state: RunState, may_learn_keys: bool) -> None:
     """Blocks. Refuses what would otherwise be blamed on the commits or the instances."""
     cure = f"`perftui attach {folder.manifest.reference} --config PATH` with a perftui.toml for this machine"
+    if any(is_worktree(each.id) and not kept_file(commit_id(each.id)).exists() for each in state.versions):
+        raise snapshot_gone()
     has_commits = not is_release(state.versions[0].id)
     if has_commits and (lack := _lack_in(folder.config.project.repo, state.versions)):
         if _lack_in(os.curdir, state.versions):

@@ -31,6 +31,7 @@ class ArtifactCache:
                 digest = (self._keys / key).read_text()
                 if re.fullmatch("[0-9a-f]{64}", digest) and self.path(digest).exists():
                     self.path(digest).touch()
+                    (self._keys / key).touch()
                     found[version] = digest
         return found
 

@@ -78,11 +78,16 @@ def readable_id(repository: pygit2.Repository, id: str) -> str:
     if is_worktree(id):
         read_kept_objects(repository)
         if commit_id(id) not in repository:
-            raise UsageError(
-                f"The copy of the working tree that this run measures is not in {kept_folder()}. "
-                "Use the PERFTUI_HOME that the run began with, or start a new run."
-            )
+            raise snapshot_gone()
     return commit_id(id)
+
+
+def snapshot_gone() -> UsageError:
+    return UsageError(
+        f"The snapshot of the working tree that this run measured is not in {kept_folder()}. "
+        "Those of ended runs go with `perftui clean`, after a week, or to make room, and no other machine "
+        "has them. The run's results are whole; to measure more, start a new run."
+    )
 
 
 def find_commit(repository: pygit2.Repository, id: str) -> pygit2.Commit:

@@ -21,6 +21,7 @@ from perftui.versions.globs import matching
 from perftui.versions.objects import find_commit, readable_id
 from perftui.versions.repository import open_repository
 from perftui.versions.trees import Entry, list_checkout, list_files, read_files
+from perftui_agent.eviction import note_use
 
 _VERSIONS_PER_BASE = 50
 
@@ -90,9 +91,9 @@ class SourcePacker:
     def _cached(self, version: Version, base: Version | None) -> Layer:
         about = (self._checkout_id(version), base and (self._checkout_id(base), version.describe))
         note = self._blobs.folder / "layers" / hashlib.sha256(msgspec.json.encode(about)).hexdigest()
-        if note.exists():
+        if note_use(note):
             layer = msgspec.json.decode(note.read_bytes(), type=Layer)
-            if self._blobs.path(layer.digest).exists():
+            if note_use(self._blobs.path(layer.digest)):
                 return layer
         layer = self._difference(version, base) if base else self._whole(version)
         write_atomically(note, msgspec.json.encode(layer))

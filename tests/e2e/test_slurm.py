@@ -184,6 +184,16 @@ def test_a_job_inherits_no_webhook_and_shows_no_token(project, controller, slurm
     assert "ALERTS" not in log
 
 
+def test_a_job_trims_its_caches_before_it_is_cancelled(project, controller, slurm):
+    project.history(1, benchmarks=["a"])
+    settings = slurm.settings(1)
+    (jar := Path(settings["workdir"], "cache/maven/1/jar")).parent.mkdir(parents=True)
+    jar.write_bytes(bytes(2000))
+    project.configure(fleet={"slurm": settings, "cache_size": "1kB"})
+    controller("run", "--strict")
+    assert not jar.parent.exists()
+
+
 def test_slurm_s_variables_from_another_job_or_a_profile_do_no_harm(project, controller, slurm, monkeypatch):
     commits = project.history(1)
     project.configure(fleet={"slurm": slurm.settings(1)})

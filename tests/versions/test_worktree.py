@@ -119,7 +119,7 @@ def test_it_outlasts_edits_and_garbage_collection(project, ship):
     assert content(ship(version)) == {"value": "2", "in/new": "3"}
 
     shutil.rmtree(home())
-    with pytest.raises(UsageError, match=r"copy of the working tree .* start a new run"):
+    with pytest.raises(UsageError, match=r"snapshot of the working tree .* start a new run"):
         ship(version)
 
 
