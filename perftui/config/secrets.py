@@ -4,10 +4,14 @@ What is noted here holds for the whole process, as its environment does: one `co
 projects, and the builds of each would inherit the webhooks of all.
 """
 
+import contextlib
 import os
 import re
+import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from perftui.config.schema import Config
 from perftui_agent.credentials import KEY_FILE_VARIABLES, find_credentials
@@ -67,3 +71,14 @@ def masked(text: str) -> str:
     """For the output of a command that ran on the controller. Mask it before it is shortened."""
     found = find_credentials(os.environ, {*_webhook_variables, *_secret_variables})
     return Masker([*found, *(Secret("webhook", url) for url in _webhooks)]).log(text) if text else text
+
+
+@contextlib.contextmanager
+def masked_stderr() -> Iterator[IO[bytes]]:
+    """A file for a command's output, which goes to stderr afterwards, masked."""
+    with tempfile.TemporaryFile() as file:
+        try:
+            yield file
+        finally:
+            file.seek(0)
+            print(masked(file.read().decode(errors="replace")), end="", file=sys.stderr, flush=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from perftui.config.schema import Collect
+from perftui.config.secrets import masked_stderr
 from perftui.history.health import Failure
 from perftui.history.model import Change, Project
 from perftui.history.naming import Naming
@@ -128,15 +129,17 @@ def _run_hook(command: str, folder: Path, document: dict[str, Any]) -> None:
     env = {f"PERFTUI_{key.upper()}": document[key] for key in ("benchmark", "version", "text")}
     alert = json.dumps(document).encode() + b"\n"
     try:
-        subprocess.run(
-            ["/bin/sh", "-c", command],
-            cwd=folder,
-            env={**os.environ, **{key: value.replace("\0", "") for key, value in env.items()}},
-            input=alert,
-            stdout=2,
-            timeout=_HOOK_SECONDS,
-            check=True,
-        )
+        with masked_stderr() as output:
+            subprocess.run(
+                ["/bin/sh", "-c", command],
+                cwd=folder,
+                env={**os.environ, **{key: value.replace("\0", "") for key, value in env.items()}},
+                input=alert,
+                stdout=output,
+                stderr=output,
+                timeout=_HOOK_SECONDS,
+                check=True,
+            )
     except subprocess.CalledProcessError as error:
         raise _unheard("hook", f"exited with {error.returncode}") from error
     except subprocess.TimeoutExpired as error:

@@ -6,8 +6,11 @@ It is given an index of its own, so that it goes by the .gitattributes of the co
 
 import os
 import re
+import shlex
 import shutil
+import subprocess
 import tempfile
+import uuid
 import weakref
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -17,11 +20,11 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode
 
-from perftui.store.content import Content, file_content
-from perftui.versions.git_program import WITHOUT_LFS, common_folder, run_git, top_folder
+from perftui.store.content import Content, chunks_of, file_content
+from perftui.versions.git_program import WITHOUT_LFS, common_folder, git_environment, run_git, top_folder
 from perftui.versions.git_settings import git_settings, user_attributes_file
 from perftui.versions.handles import once_per_handle
-from perftui.versions.large_blobs import loose_content
+from perftui.versions.large_blobs import blob_content, is_large, loose_content
 from perftui.versions.objects import keep_object, kept_folder, read_object
 
 ATTRIBUTES_FILE = ".gitattributes"
@@ -91,7 +94,8 @@ class Converter:
         """Has git write those of these files that it converts, for `take`."""
         wanted = [p for p in paths if self.conversions.get(p, LFS) != LFS and p not in self._written]
         # In a partial clone, git would fetch a blob that is missing.
-        if wanted := [path for path in wanted if self._blobs[path] in self._repository.odb]:
+        wanted = [path for path in wanted if self._blobs[path] in self._repository.odb]
+        if wanted := [path for path in wanted if not self._smudge_if_large(path)]:
             arguments = ("checkout-index", "--temp", "-z", "--stdin")
             for line in self._git(arguments, "check files out", wanted, indexed=wanted):
                 name, _, path = line.partition("\t")
@@ -121,6 +125,35 @@ class Converter:
         for id in pygit2.Odb(str(written := self._scratch / "objects")):
             keep_object(b"blob", loose_content(written, id))
         return ids
+
+    def _smudge_if_large(self, path: str) -> bool:
+        """Runs a filter's command as git does, which would hold both the blob and the output in memory.
+
+        Returns False for what is left to git: other conversions, filter processes, and any failure.
+        """
+        conversion, filters, id = self.conversions[path], self._settings.filters, self._blobs[path]
+        command = filters.get(f"filter.{conversion.filter}.smudge")
+        is_plain = conversion == Conversion(filter=conversion.filter)
+        has_process = filters.get(f"filter.{conversion.filter}.process")
+        if has_process or not (command and is_plain and is_large(self._repository, id)):
+            return False
+        command = re.sub("%[%f]", lambda found: "%" if found[0] == "%%" else shlex.quote(path), command)
+        top, file = top_folder(self._repository), self._scratch / f"smudged-{uuid.uuid4().hex}"
+        env = {**git_environment(), "GIT_DIR": self._repository.path, "GIT_WORK_TREE": str(top)}
+        with tempfile.TemporaryFile(dir=self._scratch) as blob, file.open("wb") as output:
+            blob.writelines(chunks_of(blob_content(self._repository, id, self.prefix + path)))
+            blob.seek(0)
+            if subprocess.call(
+                ["/bin/sh", "-c", command],
+                cwd=top,
+                env=env,
+                stdin=blob,
+                stdout=output,
+                stderr=subprocess.DEVNULL,
+            ):
+                return False
+        self._written[path] = file
+        return True
 
     def _add(self, paths: Sequence[str], *options: str, config: Mapping[str, str] = {}) -> dict[str, str]:
         if not paths:

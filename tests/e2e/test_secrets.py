@@ -10,6 +10,7 @@ from perftui.config.home import home
 from perftui.config.load import load_config
 from perftui.config.secrets import withheld_variables
 from perftui.fleet.hooks import read_inventory, run_release_hook
+from perftui.history.alerts import open_channels
 from perftui.model.errors import UsageError
 from tests.support.project import HARNESS, Project
 from tests.support.waiting import wait_for
@@ -88,6 +89,13 @@ def test_errors_of_an_inventory_are_masked(tmp_path, command):
 def test_a_release_command_gets_credentials_and_shows_none(tmp_path):
     with pytest.raises(UsageError, match=r"\(has 19: \*\*\*\)"):
         run_release_hook('echo "has ${#GITHUB_TOKEN}: $GITHUB_TOKEN" >&2; false', tmp_path, {})
+
+
+def test_an_alerts_hook_gets_the_webhook_and_shows_no_credential(project, capsys):
+    hook = 'set -x; test -n "$ALERTS"; echo "$GITHUB_TOKEN"'
+    config = load_config(project.configure(collect={"hook": hook, "webhook": "$ALERTS"}))
+    open_channels(config.collect, project.path)["hook"](dict.fromkeys(("benchmark", "version", "text"), ""))
+    assert capsys.readouterr().err.replace("'", "") == "+ test -n ***\n+ echo ***\n***\n"
 
 
 def test_doctor_masks_what_an_exec_command_says(project, perftui):

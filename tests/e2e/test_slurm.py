@@ -187,7 +187,7 @@ def test_a_job_inherits_no_webhook_and_shows_no_token(project, controller, slurm
 def test_a_job_trims_its_caches_before_it_is_cancelled(project, controller, slurm):
     project.history(1, benchmarks=["a"])
     settings = slurm.settings(1)
-    (jar := Path(settings["workdir"], "cache/maven/1/jar")).parent.mkdir(parents=True)
+    (jar := Path.home() / ".cache/perftui/cache/maven/1/jar").parent.mkdir(parents=True)
     jar.write_bytes(bytes(2000))
     project.configure(fleet={"slurm": settings, "cache_size": "1kB"})
     controller("run", "--strict")

@@ -1,5 +1,6 @@
 """Files above the size from which they are streamed. benchmarks/large_files.py measures the memory."""
 
+import filecmp
 import os
 import random
 import tracemalloc
@@ -53,6 +54,25 @@ def test_a_large_file_arrives_whole_and_is_never_held(project, tmp_path, way, is
         unpack(blobs.path(layer.digest), tmp_path / "checkout", layer.remove)
     assert (tmp_path / "checkout" / "large").read_bytes() == DATA
     assert peak < len(DATA)
+
+
+@pytest.mark.parametrize("smudge", ["sh ./smudge %f 100%%", "echo half; false"])
+def test_a_filter_does_to_a_large_file_what_it_does_under_git(project, tmp_path, smudge):
+    name = "in here/it's large"
+    files = {"smudge": 'printf "%s\\n" "$@"; cat', ".gitattributes": "*large filter=f\n", name: DATA.decode()}
+    project.commit(files)
+    project.git("config", "filter.f.smudge", smudge)
+    (project.path / name).unlink()
+    project.git("checkout", "--", name)
+    versions, blobs = (
+        select_versions(open_repository(str(project.path)), Versions()),
+        BlobCache(tmp_path / "blobs"),
+    )
+    unpack(
+        blobs.path(SourcePacker(str(project.path), versions, blobs).layers(0)[0].digest),
+        tmp_path / "checkout",
+    )
+    assert filecmp.cmp(tmp_path / "checkout" / name, project.path / name, shallow=False)
 
 
 def test_readers_of_code_can_still_tell_whether_a_large_file_changed(project):
