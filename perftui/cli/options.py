@@ -83,5 +83,5 @@ FiledUnit = Annotated[str, _filing("--unit", metavar="U", help="For a file that 
 ACCEPT_KEYS = "--accept-new-host-keys"
 AcceptKeys = Annotated[
     bool,
-    typer.Option(ACCEPT_KEYS, help="Trust and save unknown SSH host keys. A changed key is always refused."),
+    typer.Option(ACCEPT_KEYS, help="Trust and save unknown SSH host keys, but no changed ones."),
 ]

@@ -41,6 +41,8 @@ class Connector(ABC):
     workdir: str
     accepts_new_key = False
     """Whether to trust an unknown host key without asking."""
+    needs_ssh = ""
+    """Why the last login was left to the ssh program, if it was."""
     cpus: Sequence[int] = ()
     """Those that the agent and its commands are bound to; none means any."""
     is_controller = False

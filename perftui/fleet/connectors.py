@@ -14,7 +14,7 @@ from perftui.fleet.slurm_cluster import Cluster
 from perftui.fleet.trust import AskAboutKey
 
 if TYPE_CHECKING:
-    from perftui.fleet.ssh import Dialer
+    from perftui.fleet.ssh.dialer import Dialer
 
 # asyncssh's import warns of key types that it still supports, which would spoil the screen.
 warnings.filterwarnings("ignore", module="asyncssh")
@@ -42,7 +42,7 @@ class Connectors:
             return LocalConnector(self._cores.get(name, ()))
         if host.exec:
             return CommandConnector(host, self._config_folder)
-        from perftui.fleet.ssh import SshConnector
+        from perftui.fleet.ssh.connector import SshConnector
 
         return SshConnector(host, self._dialer)
 
@@ -55,6 +55,6 @@ class Connectors:
 
     @cached_property
     def _dialer(self) -> "Dialer":
-        from perftui.fleet.ssh import Dialer
+        from perftui.fleet.ssh.dialer import Dialer
 
         return Dialer(self._fleet, self._ask)

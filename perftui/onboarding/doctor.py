@@ -11,6 +11,7 @@ from perftui.fleet.connector import Connector
 from perftui.fleet.connectors import Connectors
 from perftui.fleet.examination import Examination, examine
 from perftui.fleet.slurm_cluster import Cluster
+from perftui.fleet.ssh.settings import has_ssh
 from perftui.harnesses.base import Tool
 from perftui.harnesses.hunting import NoHarness
 from perftui.harnesses.registry import load_harness
@@ -37,7 +38,7 @@ async def check_all(config: Config, config_folder: Path, accept_keys: bool) -> l
         connector.accepts_new_key = accept_keys
     store = asyncio.create_task(asyncio.to_thread(_check_store, config))
     answers = await asyncio.gather(*(_examine(each, tools, config) for each in connectors.values()))
-    checks = [*_check_config(manifest, config), await store]
+    checks = [*_check_config(manifest, config), *_check_ssh(config), await store]
     if manifest.lent:
         fleet.cluster.login.accepts_new_key = accept_keys
         checks.append(await _check_slurm(fleet.cluster))
@@ -49,6 +50,8 @@ async def check_all(config: Config, config_folder: Path, accept_keys: bool) -> l
         else:
             seen[name] = answer
             checks += diagnose_instance(name, answer, tools, config)
+            if reason := connectors[name].needs_ssh:
+                checks.append(Check(name, "ssh", Level.OK, f"the ssh program connects, as {reason}"))
     return [*checks, *diagnose_fleet(seen, tools, is_paired=bool(manifest.window))]
 
 
@@ -83,6 +86,14 @@ def _check_config(manifest: Manifest, config: Config) -> list[Check]:
     except UsageError as error:
         checks.append(_problem("config", "secrets", error))
     return checks
+
+
+def _check_ssh(config: Config) -> list[Check]:
+    login = config.fleet.slurm and config.fleet.slurm.login
+    if has_ssh() or not any(host and not host.exec for host in (*config.fleet.hosts, login)):
+        return []
+    detail = "no ssh program runs here, so no SSH config is read"
+    return [Check("config", "ssh", Level.WARNING, detail, "If the hosts need one, install OpenSSH's client.")]
 
 
 def _check_store(config: Config) -> Check:

@@ -88,7 +88,7 @@ def test_the_users_ssh_config_agent_and_jump_host(project, perftui, ssh, tmp_pat
     (folder / "config").write_text(
         f"Host gate\n Port {jump.port}\n UserKnownHostsFile {ssh.known_hosts}\n"
         f"Host bench\n Port {target.port}\n ProxyJump gate\n"
-        "Host *\n HostName 127.0.0.1\n IdentityFile ~/.ssh/long_gone\n"
+        f"Host *\n HostName 127.0.0.1\n IdentityFile {folder}/long_gone\n"
     )
     project.configure(fleet={"hosts": ["bench"]})
     with tempfile.TemporaryDirectory() as short:

@@ -3,6 +3,8 @@
 import contextlib
 import getpass
 import os
+import pwd
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,8 +25,24 @@ _PASSED_ON = (
 )
 
 
-def make_key(path, passphrase=""):
-    subprocess.run([require("ssh-keygen"), "-q", "-t", "ed25519", "-N", passphrase, "-f", path], check=True)
+def _confine_ssh():
+    """Puts `bin/ssh` before the real one, for all tests and for each benchmark that starts an sshd."""
+    os.environ.pop("SSH_AUTH_SOCK", None)
+    folder = Path(__file__).with_name("bin")
+    if (found := shutil.which("ssh")) and Path(found).parent != folder:
+        os.environ.setdefault("REAL_SSH", found)
+        os.environ["REAL_HOME"] = pwd.getpwuid(os.getuid()).pw_dir
+        os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+
+_confine_ssh()
+
+
+def make_key(path, passphrase="", kind="ed25519"):
+    quick = ["-a", "1", *(["-b", "2048"] if kind == "rsa" else [])]
+    subprocess.run(
+        [require("ssh-keygen"), "-q", "-t", kind, *quick, "-N", passphrase, "-f", path], check=True
+    )
     return path
 
 
@@ -52,7 +70,12 @@ class Sshd:
             "SetEnv": " ".join(f'"{name}={value}"' for name, value in env.items()),
             **settings,
         }
-        (folder / "sshd_config").write_text("".join(f"{key} {value}\n" for key, value in settings.items()))
+        lines = [
+            f"{key} {each}\n"
+            for key, value in settings.items()
+            for each in (value if isinstance(value, list) else [value])
+        ]
+        (folder / "sshd_config").write_text("".join(lines))
         self.start()
 
     @property
