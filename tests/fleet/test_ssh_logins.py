@@ -19,6 +19,7 @@ from perftui.fleet.ssh.host_keys import HostKeys
 from perftui.fleet.ssh.settings import resolve_route
 from perftui.fleet.trust import accept_any_new_key
 from perftui.model.errors import InstanceError
+from tests.support.cli import assert_each_round_once
 from tests.support.programs import require
 from tests.support.ssh_setups import REPORT, User, output_of, servers_in
 
@@ -292,6 +293,23 @@ async def test_a_login_that_works_only_through_a_master_connection(user, servers
     process.terminate()
     process.wait()
     assert DENIED in await failure_of(connector)
+
+
+@pytest.mark.slow
+def test_a_whole_run_through_a_master_connection(user, project, perftui):
+    user.configure("ControlPath {sockets}/master", key="")
+    user.start(["ssh", "-MN", "-i", user.words["key"], "bench"], Path(user.fill("{sockets}/master")))
+    commits = project.history(1)
+    host = {"host": "bench", "python": user.words["python"], "workdir": user.home / "work"}
+    project.configure(fleet={"hosts": [host]})
+    perftui("run")
+    assert_each_round_once(perftui.rows(), commits)
+
+
+async def test_a_token_that_a_proxy_prints_is_masked(user, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "ghp_0123456789abcdefghij")
+    user.configure("ProxyCommand echo refused $GITHUB_TOKEN >&2")
+    assert (await failure_of(user.connector())).endswith("says: refused ***")
 
 
 async def test_accepted_keys_never_overrule_what_ssh_knows(user):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from perftui.config.fleet import Fleet, Host
+from perftui.config.secrets import masked
 from perftui.fleet.local import spawned
 from perftui.model.errors import InstanceError
 from perftui.model.text import one_line
@@ -119,7 +120,7 @@ def last_words(errors: IO[bytes]) -> str:
     """Returns the end of what a program wrote to this file, as one line."""
     size = os.fstat(errors.fileno()).st_size
     text = os.pread(errors.fileno(), 4096, max(0, size - 4096)).decode(errors="replace")
-    return one_line(" ".join(text.split()))[-500:].rstrip(".")
+    return one_line(" ".join(masked(text).split()))[-500:].rstrip(".")
 
 
 async def resolve_route(host: Host, fleet: Fleet) -> list[Login]:
