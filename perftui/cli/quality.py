@@ -68,17 +68,27 @@ def _check_one_project(folders: list["RunFolder"]) -> None:
     for folder in folders[1:]:
         other = folder.manifest
         if other.subfolder == first.subfolder and (
-            other.project == first.project or _commits(folder) & _commits(folders[0])
+            _commits(folder) & _commits(folders[0])
+            or (other.project == first.project and not _are_unrelated(folder, folders[0]))
         ):
             continue
         ours, theirs = (
             one_line(f"'{each.project}'" + (f" in {each.subfolder}" if each.subfolder else ""))
             for each in (first, other)
         )
+        place = " in another repository" * (ours == theirs)
         raise UsageError(
-            f"Run {first.id} is of the project {ours}, and run {other.id} of {theirs}. "
+            f"Run {first.id} is of the project {ours}, and run {other.id} of {theirs}{place}. "
             "Name runs of one project; `perftui runs` lists them."
         )
+
+
+def _are_unrelated(*folders: "RunFolder") -> bool:
+    """Whether two runs' repositories are both on this machine, and have nothing in common."""
+    from perftui.versions.identity import find_clone
+
+    one, other = (find_clone(each.config.project.repo) for each in folders)
+    return bool(one and other and one.is_complete and other.is_complete and not one.is_related_to(other))
 
 
 def _commits(folder: "RunFolder") -> set[str]:

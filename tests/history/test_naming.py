@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from perftui.config.home import home
+from perftui.model.errors import UsageError
 from tests.support.namesakes import SETTINGS, make_namesakes
 from tests.support.record import changes_of, series_of, write_lines
 
@@ -135,6 +136,14 @@ def test_a_mixed_store_of_format_1_comes_apart(namesakes, perftui, tmp_path, is_
         assert lines(perftui) == expected
     assert list(tmp_path.glob("?/app/alerts")) == []
     assert len(list(store.glob("runs/*"))) == 3
+
+
+def test_quality_does_not_pool_the_runs_of_namesakes(namesakes, perftui, tmp_path):
+    store = shutil.copytree(MIXED, tmp_path / "store")
+    for path in store.glob("runs/*/manifest.json"):
+        path.write_text(path.read_text().replace("/srv/example", str(tmp_path)))
+    with pytest.raises(UsageError, match="'app' in another repository"):
+        perftui.look("quality", *store.glob("runs/*"))
 
 
 def test_an_unrelated_repository_does_not_take_a_name_of_format_1(project, filed, tmp_path):
