@@ -38,24 +38,34 @@ def collect(
     from perftui.cli.output import tell
     from perftui.config.load import load_config
     from perftui.model.errors import ExitCode, PerftuiError
+    from perftui.run.kept_hosts import KeptHosts
 
     manner = Manner(no_ui=True, as_json=as_json, accept_keys=accept_keys)
-    collectors = [Collector(path, configuration, local, manner) for path in configs or [Path("perftui.toml")]]
-    for path in configs or ():
-        with contextlib.suppress(PerftuiError):  # Its collector says what is wrong.
-            load_config(path)  # This notes its webhook, which the other projects' builds must not get either.
+    paths, kept = configs or [Path("perftui.toml")], KeptHosts()
+    collectors = [Collector(path, configuration, local, manner, kept) for path in paths]
     while True:
+        for number, path in enumerate(paths):
+            collectors[number].later_fleets.clear()
+            with contextlib.suppress(PerftuiError):  # Its collector says what is wrong.
+                # This also notes its webhook, which the other projects' builds must not get either.
+                fleet = load_config(path).fleet
+                for earlier in collectors[:number]:
+                    earlier.later_fleets.append(fleet)
         codes = []
-        for collector in collectors:
-            try:
-                codes.append(
-                    collector.show_lack(retry_failed) if dry_run else collector.collect(retry_failed)
-                )
-            except PerftuiError as error:
-                tell(f"error: {error}")
-                codes.append(error.exit_code)
-            if codes[-1] is ExitCode.INTERRUPTED:
-                raise typer.Exit(ExitCode.INTERRUPTED)
+        try:
+            for collector in collectors:
+                try:
+                    codes.append(
+                        collector.show_lack(retry_failed) if dry_run else collector.collect(retry_failed)
+                    )
+                except PerftuiError as error:
+                    tell(f"error: {error}")
+                    codes.append(error.exit_code)
+                if codes[-1] is ExitCode.INTERRUPTED:
+                    raise typer.Exit(ExitCode.INTERRUPTED)
+        finally:
+            for warning in kept.release():
+                tell(f"warning: {warning}")
         intervals = [each.interval for each in collectors if each.interval is not None]
         if not watch or dry_run or not intervals:
             raise typer.Exit(max(codes))

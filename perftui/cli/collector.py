@@ -16,6 +16,7 @@ from perftui.cli.output import tell
 from perftui.cli.record import record_in
 from perftui.cli.settings import load_settings
 from perftui.config.configurations import configuration_names
+from perftui.config.fleet import Fleet
 from perftui.config.home import private_folder
 from perftui.config.load import load_config
 from perftui.harnesses.probes.families import is_chosen
@@ -34,6 +35,7 @@ from perftui.model.text import count
 from perftui.report.checkup import check_version, obstacle_in
 from perftui.run.creation import create_run, draft_manifest
 from perftui.run.folder import RunFolder
+from perftui.run.kept_hosts import KeptHosts, hosts_to_keep
 from perftui.run.state import RunState
 from perftui.store.files import write_atomically
 from perftui.store.open import chosen_store
@@ -43,7 +45,12 @@ from perftui.versions.repository import open_repository
 
 
 class Collector:
-    def __init__(self, path: Path, only: str | None, local: int | None, manner: Manner) -> None:
+    def __init__(
+        self, path: Path, only: str | None, local: int | None, manner: Manner, kept: KeptHosts
+    ) -> None:
+        self._kept = kept
+        self.later_fleets: list[Fleet] = []
+        """Of the projects whose turn follows."""
         self._path, self._only, self._local, self._manner = path, only, local, manner
         self._said: set[str] = set()
         self._fetch_problem = ""
@@ -123,7 +130,8 @@ class Collector:
     def _drive(self, folder: RunFolder) -> ExitCode:
         write_atomically(note := self._folder / "run", folder.manifest.id.encode())
         code = drive(folder, self._manner)
-        if not (ending := folder.read_state().ending) or ending.interrupted:
+        self._kept.note(folder, state := folder.read_state())
+        if not (ending := state.ending) or ending.interrupted:
             return ExitCode.INTERRUPTED  # Also after a hang-up, when it goes on in the background.
         note.unlink()
         return code
@@ -187,6 +195,9 @@ class Collector:
         if not config.versions.releases:
             branch = followed_branch(open_repository(config.project.repo), config.versions)
             draft = replace(draft, branch=branch.name if branch else "")
+        following = list(self._variants.values())[list(self._variants).index(name) + 1 :]
+        later = [*(each.fleet for each in following), *self.later_fleets]
+        draft = replace(draft, kept_hosts=hosts_to_keep(draft, config.fleet, later))
         code = self._drive(folder := create_run(draft, config))
         record.catch_up()
         if code is ExitCode.INTERRUPTED:

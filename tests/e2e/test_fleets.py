@@ -127,6 +127,26 @@ def test_a_smoke_test_leaves_the_hosts_for_the_run_that_follows(project, perftui
     assert sorted(released.read_text().splitlines()) == ["one FINISHED", "two FINISHED"]
 
 
+@pytest.mark.slow
+def test_collect_releases_a_host_after_the_last_configuration_that_needs_it(project, perftui, tmp_path):
+    released = project.path / "released"
+    project.history(1, ["a"], hook=f"[ ! -s {released} ] || exit 1")
+    hired(project, tmp_path, "one")
+    with project.config.open("a") as config:
+        config.write("[configurations.first]\n[configurations.second]\n")
+
+    perftui("collect")
+    assert released.read_text() == "one FINISHED\n"
+
+    # Now the configuration that the host is kept for turns out to lack nothing.
+    released.write_text("")
+    project.commit({"value": "2"})
+    perftui("collect", "--configuration", "second")
+    released.write_text("")
+    perftui("collect")
+    assert released.read_text() == "one FINISHED\n"
+
+
 def test_a_host_in_error_is_released_while_the_run_goes_on(project, perftui, tmp_path):
     gate = Gate(tmp_path / "gate")
     project.history(1, hook=gate.wait)
