@@ -16,7 +16,8 @@ os.environ["PERFTUI_TURNS"] = "workdir"
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("CI") == "true":
+    # CI installs every program that a test needs, but it can't choose its kernel.
+    if report.skipped and os.environ.get("CI") == "true" and "needs a kernel" not in report.longrepr[-1]:
         report.outcome = "failed"
         report.longrepr = f"A skip fails in CI: {report.longrepr[-1]}"
     return report

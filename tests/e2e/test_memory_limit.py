@@ -23,7 +23,7 @@ def group():
     rows = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
     own = next((path for _, controllers, path in rows if controllers == "memory"), None)
     if own is None or not os.access(parent := f"/sys/fs/cgroup/memory{own}", os.W_OK):
-        pytest.skip("needs to make a memory cgroup of version 1")
+        pytest.skip("needs a kernel that lets it make a memory cgroup of version 1")
     outer = Path(parent, f"perftui-test-{os.getpid()}")
     inner = outer / "inner"
     inner.mkdir(parents=True)
