@@ -183,7 +183,7 @@ class Service(AgentServicer):
     def _report(self, sent: set[str]) -> pb.Report:
         """`sent` holds the tasks and objects that this stream has told of."""
         uploader = self.worker.uploader
-        was_uploading = uploader.is_uploading  # Read first, as it ends only after its attempt is listed.
+        was_uploading = uploader.is_busy  # Read first, as it ends only after its attempt is listed.
         execution, attempts = self.worker.execution, uploader.attempts
         unsettled = self._ledger.unsettled()
         sent.intersection_update([*unsettled, *(attempt.object for attempt in attempts)])
@@ -201,7 +201,7 @@ class Service(AgentServicer):
             log=self.worker.log.take(),
             uploads=uploads,
             upload_slots=len(uploader.slots),
-            is_uploading=was_uploading or uploader.is_uploading or is_held_back,
+            is_uploading=was_uploading or uploader.is_busy or is_held_back,
             load=os.getloadavg()[0],
             steal=self._steal.read(),
             trouble=self.worker.trouble,

@@ -14,7 +14,10 @@ from perftui_agent.http_put import Answer, Probe, Put
 from perftui_agent.ledger import Ledger
 from perftui_agent.stubs.agent_pb2 import Upload, UploadSlot
 
-_BUNDLE_SECONDS = 3.0
+_LEAST_PACE, _MOST_PACE = 3.0, 20.0
+"""Seconds between uploads while there is work. The coordinator relays a result that has waited for 30."""
+_WORK_PER_UPLOAD = 30
+"""The round trips of an upload hold up the next task, so a distant bucket gets fewer."""
 _BUNDLE_BYTES = 32 * 2**20
 _ALONE_PACE = 600.0
 _PATIENCE = 3.0
@@ -41,23 +44,33 @@ class Uploader:
         self._on_change = on_change
         self._put: Put | None = None
         self._probe: Probe | None = None
-        self._is_stopped = False
+        self._is_stopped = self._is_undecided = False
         self._misses = 0
         """How many uploads in a row got no answer."""
+        self._took: collections.deque[float] = collections.deque(maxlen=5)
+        """The seconds of the latest uploads."""
         self._not_before = 0.0
         self._pause = _FIRST_PAUSE
         self._last = time.monotonic()
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether an upload is under way, or may be about to begin."""
+        return self._is_undecided or self.is_uploading
+
+    def expect_result(self) -> None:
+        """Call it first, or the result could be reported and relayed just before its upload begins."""
+        self._is_undecided = bool(self.slots)
+
     def upload_if_due(self, idle: bool, attended: bool) -> None:
-        now = time.monotonic()
-        # With nobody to issue more URLs, the last few must last until the work is done.
-        pace = _BUNDLE_SECONDS if attended else _ALONE_PACE / max(len(self.slots), 1)
-        keeps_last_slot = not attended and len(self.slots) == 1
-        waits = not idle and (now - self._last < pace or keeps_last_slot)
-        if waits or self.is_uploading or not self.slots or now < self._not_before:
-            return
         has_time = idle and not attended
-        if (tasks := self._unsent()) and (has_time or self._seems_reachable()):
+        tasks = self._unsent() if self._is_due(idle, attended) else []
+        if begins := bool(tasks) and (has_time or self._seems_reachable()):
+            self.is_uploading = True
+        if self._is_undecided:
+            self._is_undecided = False
+            self._on_change()
+        if begins:
             self._upload(tasks, _LAST_PATIENCE if has_time else _PATIENCE)
 
     def stop(self) -> None:
@@ -65,8 +78,21 @@ class Uploader:
         if self._put:
             self._put.give_up()
 
+    def _is_due(self, idle: bool, attended: bool) -> bool:
+        now = time.monotonic()
+        # With nobody to issue more URLs, the last few must last until the work is done.
+        pace = self._pace() if attended else _ALONE_PACE / max(len(self.slots), 1)
+        keeps_last_slot = not attended and len(self.slots) == 1
+        waits = not idle and (now - self._last < pace or keeps_last_slot)
+        return bool(self.slots) and not (waits or self.is_uploading) and now >= self._not_before
+
+    def _pace(self) -> float:
+        # The quickest shows the round trips. The first also loads modules, so it does not count alone.
+        quickest = min(self._took) if len(self._took) > 1 else 0.0
+        return min(max(_WORK_PER_UPLOAD * quickest, _LEAST_PACE), _MOST_PACE)
+
     def _upload(self, tasks: list[str], patience: float) -> None:
-        self.is_uploading, self._put, self._probe = True, None, None
+        self._put = self._probe = None
         try:
             if results := self._ledger.read(tasks, _BUNDLE_BYTES):
                 slot = self.slots.popleft()
@@ -75,20 +101,22 @@ class Uploader:
                 )
                 md5 = hashlib.md5(data, usedforsecurity=False).hexdigest()
                 attempt = Upload(object=slot.object, tasks=results, size=len(data), md5=md5)
-                self._put = Put(slot.url, data, functools.partial(self._conclude, attempt))
+                self._put = Put(slot.url, data, functools.partial(self._conclude, attempt, time.monotonic()))
         finally:
             if self._put is None:
                 self.is_uploading = False
         if self._put and not self._is_stopped:
             self._put.wait(patience)
 
-    def _conclude(self, attempt: Upload, answer: Answer) -> None:
+    def _conclude(self, attempt: Upload, began: float, answer: Answer) -> None:
         attempt.error = answer.error
         self.attempts = [*self.attempts, attempt]
         self._last = time.monotonic()
         self._misses = 0 if answer.was_reached else self._misses + 1
         if answer.error:
             self._back_off()
+        else:
+            self._took.append(self._last - began)
         self.is_uploading = False
         self._on_change()
 

@@ -174,6 +174,7 @@ class Worker:
             result["left_processes"] = bool(self._kept_sessions)
         # A task that was through before the halt reached it still counts.
         if not execution.halted or execution.completed:
+            self.uploader.expect_result()
             self._ledger.record(result)
         with self._changed:
             self.execution = None

@@ -1,9 +1,11 @@
 """A real agent process, over real gRPC."""
 
+import asyncio
 import contextlib
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ from perftui.fleet.local import LocalConnector
 from perftui.fleet.runtime import RuntimeCache
 from perftui.model.errors import InstanceError, SupersededError
 from perftui.store.blobs import BlobCache, Member
+from perftui_agent import bridge
 from perftui_agent.stubs import agent_pb2 as pb
 from tests.support.processes import is_alive
 from tests.support.waiting import until
@@ -200,3 +203,20 @@ async def test_a_link_in_an_artifact_does_not_lead_a_steps_output_outside(rig, t
         await agent.put_blobs([rig.blobs.path(digest)])
         assert (await results_until(agent, "t"))["t"]["files"] == {"listing": "a\n"}
     assert not (tmp_path / "outside").exists()
+
+
+@pytest.mark.slow
+async def test_heartbeats_keep_the_bridge_and_silence_ends_it(rig, tmp_path, monkeypatch):
+    hasty = tmp_path / "bridge.py"
+    hasty.write_text(
+        Path(bridge.__file__).read_text().replace("SILENCE_SECONDS = 30.0", "SILENCE_SECONDS = 1.5")
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(bridge, "__file__", str(hasty))
+        patch.setattr("perftui.fleet.client._HEARTBEAT_SECONDS", 0.1)
+        async with rig.connected() as agent:
+            await queue(agent, rig.task("t", "sleep 2"))
+            assert "t" in await results_until(agent, "t")
+            patch.setattr("perftui.fleet.client._HEARTBEAT_SECONDS", 600)
+            with pytest.raises(InstanceError, match="broke"):
+                await asyncio.wait_for(results_until(agent, "never"), 20)

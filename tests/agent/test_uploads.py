@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from unittest.mock import Mock
 
 import pytest
@@ -59,6 +60,17 @@ def test_a_bucket_that_passes_the_probe_and_takes_no_upload_is_left_to_the_relay
     assert len(rig.step()) == 2
     assert rig.uploader._probe is None
     assert rig.step(attended=False)[2:] == [""]
+
+
+def test_a_distant_bucket_gets_fewer_uploads_while_there_is_work(rig, monkeypatch):
+    monkeypatch.setattr(uploads, "_LEAST_PACE", 0.0)
+    monkeypatch.setattr(uploads, "_PATIENCE", 60.0)
+    rig.gcs.before = lambda exchange: time.sleep(0.3)
+    for task in "uvw":
+        rig.ledger.record({"task": task, "outcome": "ok", "seconds": 0})
+        rig.uploader.upload_if_due(False, True)
+    assert len(rig.uploader.attempts) == 2
+    assert rig.step() == [""] * 3
 
 
 def test_what_the_coordinator_relays_is_not_sent_again(rig):

@@ -1,12 +1,14 @@
 import json
 import os
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
+from perftui.run.lookup import find_run
 from perftui.store.records import RunRecords
-from tests.support.cli import assert_each_round_once
+from tests.support.cli import assert_each_round_once, await_output
 from tests.support.gcs import running_gcs
 from tests.support.project import Gate
 from tests.support.waiting import wait_for
@@ -169,3 +171,23 @@ def test_results_outlast_a_bucket_that_stays_overloaded(project, perftui, gcs, s
     perftui("attach")
     assert len(run.stored_rounds()) == 8
     assert_each_round_once(perftui.rows(), run.versions)
+
+
+@pytest.mark.slow
+def test_a_direct_upload_that_is_under_way_at_an_interrupt_is_not_relayed_too(project, perftui, gcs):
+    gate, may_arrive = Gate(project.path.parent / "gate"), threading.Event()
+    project.history(versions=1, benchmarks=["a"], hook=gate.wait)
+    project.configure(store=gcs.settings, measure={"rounds": 1})
+    run = perftui.start("run", "--no-ui")
+    wait_for(lambda: gate.holding("local-1") and len(gcs.upload_ids) > 5, "upload URLs")
+    gcs.before = lambda exchange: exchange.is_direct_upload and may_arrive.wait(60)
+    gate.open()
+    await_output(run, "a round 1")
+    run.terminate()
+    interrupted_at = time.monotonic()
+    wait_for(lambda: time.monotonic() > interrupted_at + 2.5, "a relay to be overdue")
+    may_arrive.set()
+
+    assert run.wait(60) in (0, 130), run.output.read_text()
+    bundles = dict(find_run(None).records.read_bundles())
+    assert sum(bool(result.about.benchmark) for results in bundles.values() for result in results) == 1
