@@ -103,6 +103,17 @@ def test_a_live_or_interrupted_comparison_keeps_what_it_needs(project, perftui, 
     perftui("attach", "live", "--no-ui")
 
 
+@pytest.mark.slow
+def test_retry_says_that_the_snapshot_is_gone(project, perftui):
+    project.history(1, benchmarks=["a"], hook="exit 1")
+    project.configure()
+    perftui("compare", "HEAD", "--name", "failing", expect=3)
+    perftui("clean")
+    refused = perftui("retry", "failing", expect=None)
+    assert refused.returncode
+    assert "snapshot of the working tree" in refused.stderr
+
+
 def test_a_snapshot_that_no_run_has_yet_stays_while_one_is_created(project, monkeypatch):
     project.history(1)
     monkeypatch.setattr(caches, "_PATIENCE", 0)
