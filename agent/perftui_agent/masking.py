@@ -1,7 +1,8 @@
 """Replacing secrets by `***`. docs/safety.md has the rules.
 
 A log may lose a word too many. A result must not, as its words are the names of benchmarks and its digits are
-measurements. So there a value that could be either is masked only where it can't be.
+measurements. So there a value that only looks like a credential, and could be either, is masked only where
+it can't be.
 """
 
 from __future__ import annotations
@@ -80,7 +81,8 @@ class Masker:
         self.reach = max(self.reach, _LONGEST_ESCAPE * len(os.fsencode(value)))
         plain = escaped(value)
         is_distinctive = _is_distinctive(value)
-        is_no_name = is_distinctive and (is_certain or len(value) >= 16 or looks_random(value, 10))
+        is_unlike_names = is_distinctive and (len(value) >= 16 or looks_random(value, 10))
+        is_no_name = is_unlike_names or (is_certain and not is_number)
         if is_certain or is_distinctive:
             self._add([plain], in_results=is_no_name)
             self._add(encoded(value), in_results=len(value) >= 8)

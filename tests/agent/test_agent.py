@@ -219,4 +219,5 @@ async def test_heartbeats_keep_the_bridge_and_silence_ends_it(rig, tmp_path, mon
             assert "t" in await results_until(agent, "t")
             patch.setattr("perftui.fleet.client._HEARTBEAT_SECONDS", 600)
             with pytest.raises(InstanceError, match="broke"):
-                await asyncio.wait_for(results_until(agent, "never"), 20)
+                async with asyncio.timeout(20):
+                    await results_until(agent, "never")

@@ -136,12 +136,13 @@ BenchmarkHash/sha256-8  1000  0.25 ns/op
 1000
 """
     listing = "test\npostgres\ninsert values\nsha256\n1000\n"
-    for masker in (given(value), inherited(DB_PASSWORD=value, PIP_INDEX_URL=f"https://a:{value}@b/")):
+    guessed = inherited(DB_PASSWORD=value, PIP_INDEX_URL=f"https://a:{value}@b/")
+    for masker in (guessed, *[given(value)] * value[0].isdigit()):
         assert masker.result(result) == result
         assert masker.result(listing, is_listing=True) == listing
     assert given(value).log(f"it is {value}") == "it is ***"
 
 
-def test_a_word_that_is_secret_is_masked_in_a_result_where_it_is_no_name():
-    text = 'logging in with postgres\n{"TOKEN": "postgres", "n": 1}\ndb://me:postgres@host:5432\n'
+def test_a_word_that_the_user_calls_secret_is_masked_everywhere_in_a_result():
+    text = 'round 1 logs in with postgres\n{"TOKEN": "postgres", "n": 1}\ndb://me:postgres@host:5432\n'
     assert given("postgres").result(text) == text.replace("postgres", "***")
