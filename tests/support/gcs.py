@@ -110,12 +110,15 @@ def _passable(headers):
 
 
 @contextlib.contextmanager
-def running_gcs(host="127.0.0.1"):
+def running_gcs(host="127.0.0.1", tls=None):
     """`host` is where the emulator itself listens. Give another only inside a network namespace."""
     program, port = require("fake-gcs-server"), free_port()
     with contextlib.ExitStack() as stack:
         proxy = stack.enter_context(_ProxyServer(("127.0.0.1", 0), _Proxy))
         proxy.gcs = gcs = Gcs(port, proxy)
+        if tls:
+            proxy.socket = tls.wrap_socket(proxy.socket, server_side=True)
+            gcs.endpoint = gcs.settings["endpoint"] = gcs.endpoint.replace("http:", "https:")
         options = {"scheme": "http", "host": host, "port": port, "backend": "memory"}
         command = [program, "-log-level=error", *(f"-{name}={value}" for name, value in options.items())]
         process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL))
