@@ -65,11 +65,11 @@ def test_a_clean_working_tree_passes(project, perftui):
     ("files", "measure", "doubt", "detail"),
     [
         (BREAK, {}, "{} does not build", "| `a` | 10 ms | – |"),
-        ({"hook": "[ $1 = b ] || exit 4"}, {}, "a fails only at {} (failed)", "exited with code 4"),
+        ({"hook": "[ $1 = b ] || exit 4"}, {}, "a fails only at {}", "exited with code 4"),
         pytest.param(
             {"hook": "[ $1 = b ] || sleep 600"},
             {"timeout": "2s"},
-            "a fails only at {} (timeout)",
+            "a times out only at {}",
             "`a` started to time out",
             marks=pytest.mark.slow,
         ),
