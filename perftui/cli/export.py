@@ -22,6 +22,8 @@ def export(
         raise UsageError(f"--format: there is no format '{format_}'. {suggestion(format_, WRITERS)}")
     folder = find_run(run)
     harvest = read_measurements(folder)
+    if harvest.unreadable:
+        folder.check_store()
     with writing(output) as file:
         WRITERS[format_](harvest, file)
     if harvest.unreadable:

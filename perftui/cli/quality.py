@@ -27,6 +27,7 @@ def quality(runs: Runs, as_json: AsJson = False) -> None:
     for folder in folders:
         manifest, harvest = folder.manifest, read_measurements(folder)
         if harvest.unreadable:
+            folder.check_store()
             losses.append(
                 f"Run {manifest.id} lacks {count(harvest.unreadable, 'round')}, whose objects in "
                 f"{folder.store_url} are missing or damaged. Restore them from a copy."

@@ -41,8 +41,8 @@ class Failure(Struct, frozen=True):
     @property
     def sentence(self) -> str:
         at = f'{self.version.short} "{self.version.subject}"'
-        names = listed(list(self.benchmarks) or ["all benchmarks"])
-        verb = "has" if len(self.benchmarks) == 1 else "have"
+        noun, verb = ("benchmark", "has") if len(self.benchmarks) == 1 else ("benchmarks", "have")
+        names = f"the {noun} {listed(self.benchmarks)}" if self.benchmarks else "all benchmarks"
         what = {
             Kind.BUILD: f"the build has failed since {at}",
             Kind.BENCHMARKS: f"{names} {verb} failed since {at}",

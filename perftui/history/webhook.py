@@ -59,7 +59,9 @@ def _post_patiently(url: str, body: dict[str, Any], gap: float) -> "requests.Res
         try:
             # A redirect would turn the POST into a GET.
             answer = requests.post(url, json=body, timeout=_TIMEOUT_SECONDS, allow_redirects=False)
-        except (requests.RequestException, ValueError) as error:
+        except ValueError:  # requests' errors for a bad URL are of this kind too.
+            raise WebhookError("is not a valid http or https URL") from None
+        except requests.RequestException as error:
             raise WebhookError(f"can't be reached ({type(error).__name__})") from None
         _last_posts[url] = time.monotonic()
         if answer.status_code != 429 or (gap := _wait_after(answer, attempt)) > _LONGEST_WAIT_SECONDS:

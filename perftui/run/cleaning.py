@@ -77,6 +77,10 @@ def delete_run(folder: RunFolder, dry_run: bool) -> Swept:
     if store.startswith("gs://"):
         objects = f"{folder.store_url} '{store}/history/runs/{id}.*'"
         note = f"to delete it from the bucket too: gcloud storage rm -r {objects}"
+    elif not Path(folder.store_url).exists():
+        note = (
+            f"its results are not at {folder.store_url}. If the store has moved, clean the run by its new URL"
+        )
     else:
         doomed += [Path(folder.store_url), *Path(store, "history", "runs").glob(f"{id}.*")]
     size = _delete(doomed, dry_run) + free_snapshots(SNAPSHOTS, dry_run, without=folder)

@@ -11,6 +11,7 @@ from perftui.model.version import Version, is_release
 from perftui.run.background import rehearse
 from perftui.run.creation import read_secrets
 from perftui.run.folder import RunFolder
+from perftui.run.relocation import prepare_to_work
 from perftui.versions.history import merge_histories, select_versions
 from perftui.versions.repository import open_repository
 
@@ -48,6 +49,7 @@ def open_extension(
         command = Extend(rounds, _history(folder, range_) if range_ else (), max_time, max_cost)
         if not (reply := rehearse(folder.snapshot.fold().state, command)).accepted:
             raise UsageError(reply.message)
+        prepare_to_work(folder, folder.read_state(), may_learn_keys=True)
     except BaseException:
         lock.close()
         raise

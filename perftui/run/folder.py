@@ -13,7 +13,7 @@ import msgspec
 from perftui.config.home import private_folder, private_socket
 from perftui.config.load import validate
 from perftui.config.schema import Config
-from perftui.model.errors import PerftuiError
+from perftui.model.errors import PerftuiError, StoreError
 from perftui.model.events import Event
 from perftui.model.manifest import Manifest
 from perftui.model.status import RunStatus
@@ -81,6 +81,13 @@ class RunFolder:
 
     def instance_log(self, instance: str) -> Path:
         return self.path / "logs" / f"{safe_name(instance)}.log"
+
+    def check_store(self) -> None:
+        """Raise if the store lacks the whole run, which is seldom damage."""
+        if self.records.read_manifest() is None:
+            raise StoreError(
+                f"The run is no longer at {self.store_url}. If the store has moved, give its new URL."
+            )
 
     def fetch_explanations(self) -> None:
         """Those that were made on another machine."""

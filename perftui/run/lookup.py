@@ -53,6 +53,8 @@ def find_run(reference: str | None, to_delete: bool = False) -> RunFolder:
     # A copy's alias begins with its run's id, and must not make that ambiguous.
     begun = (run for run in runs if run.path.name.startswith(reference))
     fitting = named or [run for run in begun if (COPY_MARK in run.path.name) == (COPY_MARK in reference)]
+    if to_delete and fitting and not named and not reference.partition("-")[2]:
+        raise UsageError(f"'{reference}' is only a date. To delete a run, give more of its id.")
     if len(fitting) == 1:
         return fitting[0]
     if fitting:

@@ -9,7 +9,6 @@ import msgspec
 
 from perftui.model import events as ev
 from perftui.model.commands import Command, Retry
-from perftui.model.errors import StoreError
 from perftui.run.folder import RunFolder
 from perftui.run.measurements import raw_results
 from perftui.run.state import RunState
@@ -26,10 +25,7 @@ def find_lost_rounds(folder: RunFolder, tasks: Collection[str]) -> list[ev.Round
         return []
     if not (lost := lost.difference(result.task for result in raw_results(folder))):
         return []
-    if folder.records.read_manifest() is None:
-        raise StoreError(
-            f"The run is no longer at {folder.store_url}. If the store has moved, give its new URL."
-        )
+    folder.check_store()
     rounds = (each for each in folder.events() if isinstance(each, ev.RoundEnded) and each.task in lost)
     return [msgspec.structs.replace(each, scores=()) for each in rounds]
 

@@ -1,5 +1,6 @@
 """A run's paths on a controller other than the one that began it. Only the manifest's copy here changes."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,6 +40,7 @@ def adopt_config(folder: RunFolder, path: Path) -> None:
 
 def prepare_to_work(folder: RunFolder, state: RunState, may_learn_keys: bool) -> None:
     """Blocks. Refuses what would otherwise be blamed on the commits or the instances."""
+    _note_todays_secrets(folder)
     cure = f"`perftui attach {folder.manifest.reference} --config PATH` with a perftui.toml for this machine"
     if any(is_worktree(each.id) and not kept_file(commit_id(each.id)).exists() for each in state.versions):
         raise snapshot_gone()
@@ -66,6 +68,13 @@ def prepare_to_work(folder: RunFolder, state: RunState, may_learn_keys: bool) ->
             raise UsageError(
                 f"Can't go on with the run here, as {what}, {path}, is missing. Put it there, or run {cure}."
             )
+
+
+def _note_todays_secrets(folder: RunFolder) -> None:
+    """The project may have got its webhook after the run began, and builds must not inherit that either."""
+    for path in {*Path(folder.manifest.config_folder).glob("*.toml"), Path("perftui.toml")}:
+        with contextlib.suppress(UsageError):  # It is missing, or is another tool's.
+            load_config(path)
 
 
 def _lack_in(repo: str, versions: Iterable[Version]) -> str:

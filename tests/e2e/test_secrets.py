@@ -77,6 +77,21 @@ def test_one_projects_webhook_is_kept_from_anothers_builds(project, perftui, tmp
     assert "ALERTS=" not in kept
 
 
+@pytest.mark.slow
+def test_a_webhook_that_the_project_got_after_a_run_began_is_withheld_from_it(project, perftui, monkeypatch):
+    project.history(1, benchmarks=["a"])
+    project.configure(build={"command": "env"})
+    with monkeypatch.context() as patch:
+        patch.delenv("ALERTS")
+        perftui("run", "--name", "old")
+    project.configure(collect={"webhook": "$ALERTS"})
+
+    perftui("extend", "old", "--rounds", 1)
+
+    assert len(perftui.rows()) == 3
+    assert MARK not in everything_kept()
+
+
 @pytest.mark.parametrize(
     "command", ["env | grep ^GITHUB_TOKEN", "env | grep ^PIP_INDEX_URL", 'echo "$GITHUB_TOKEN" >&2; false']
 )

@@ -43,7 +43,9 @@ def test_a_moved_store_opens_whole_and_a_link_is_the_same_store(store, perftui, 
 
     store.rename(tmp_path / "moved")
 
-    assert "give its new URL" in perftui("retry", run, expect=3).stderr
+    for command in ("retry", "export"):
+        assert "give its new URL" in perftui(command, run, expect=3).stderr
+    assert "clean the run by its new URL" in perftui.look("clean", run, "--dry-run")
     assert perftui.rows(tmp_path / "moved/runs" / run) == perftui.rows(tmp_path / "moved") == rows
     assert perftui.rows(run) == rows
     assert len(json.loads(perftui.look("runs", "--json"))["runs"]) == 1
@@ -55,6 +57,7 @@ def test_deleting_needs_one_run_named(store, perftui):
     assert "names no run" in perftui.refusal("clean", store)
     assert "names no run" in perftui.refusal("clean", f"{store}/runs/")
     assert "fits several runs" in perftui.refusal("clean", "nightly")
+    assert "only a date" in perftui.refusal("clean", perftui.status()["id"][:2])
     assert len(list(store.glob("runs/*/manifest.json"))) == 2
 
 
