@@ -22,7 +22,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 MARKER = "PERFTUI-BRIDGE "
 CACHE_LOCK = "perftui-caches.lock"
@@ -71,6 +71,11 @@ def make_private(top: Path, *parts: str) -> Path:
         if found.st_mode & 0o077:
             folder.chmod(0o700)
     return folder
+
+
+def open_cache_lock(folder: Path) -> BinaryIO:
+    """Private, as another user who could open it could hold it for ever."""
+    return open(folder / CACHE_LOCK, "a+b", opener=lambda path, flags: os.open(path, flags, 0o600))
 
 
 def interpreter() -> dict[str, str]:
@@ -126,7 +131,7 @@ def _reach_agent() -> socket.socket:
             make_private(shared, name)
     except BridgeError as error:
         raise BridgeError(f"{error}; set the host's workdir to a folder of your own") from error
-    with (shared / CACHE_LOCK).open("a+b") as lock:
+    with open_cache_lock(shared) as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         return _reach_in(shared, request)
 
@@ -210,10 +215,8 @@ def _stop_agent(workspace: Path, patience: float = 0.0) -> None:
 
 def _stop_listener(connection: socket.socket) -> None:
     """End an agent whose workspace was deleted, and with it the lock that names its process."""
-    with (
-        connection,
-        contextlib.suppress(OSError, AttributeError),
-    ):  # Elsewhere than on Linux, it ends by itself.
+    # Elsewhere than on Linux this fails, and the agent ends by itself.
+    with connection, contextlib.suppress(OSError, AttributeError):
         credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         if pid := int.from_bytes(credentials[:4], sys.byteorder):
             for signal_number, seconds in ((signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 10.0)):

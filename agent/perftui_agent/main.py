@@ -49,12 +49,13 @@ def main() -> None:
         turn = Turn(_turns_folder(workspace, settings), settings["run"], settings["enclosing"])
         with orphans.guarded(str(workspace.folder), [lock.fileno(), turn.descriptor]):
             processes.adopt_orphans()
-            is_done = asyncio.run(_serve(workspace, turn, settings, trim))
+            is_done, was_signalled = asyncio.run(_serve(workspace, turn, settings, trim))
         if is_done:
             remove(workspace.folder)
             with contextlib.suppress(OSError):  # Another instance of the run may still be there.
                 workspace.folder.parent.rmdir()
-    trim()
+    if not was_signalled:  # Otherwise its successor or a shutdown is waiting.
+        trim()
 
 
 def _turns_folder(workspace: Workspace, settings: dict[str, Any]) -> Path:
@@ -86,8 +87,8 @@ async def _exit_once_deleted(lock: Path, exiting: asyncio.Event) -> None:
 
 async def _serve(
     workspace: Workspace, turn: Turn, settings: dict[str, Any], trim: Callable[[], None]
-) -> bool:
-    """Returns whether to delete the workspace."""
+) -> tuple[bool, bool]:
+    """Returns whether to delete the workspace, and whether a signal ended it."""
     env = _command_environment(workspace)
     os.environ.update(GRPC_ENABLE_FORK_SUPPORT="0", GRPC_VERBOSITY="NONE")
     import grpc
@@ -102,7 +103,13 @@ async def _serve(
     add_AgentServicer_to_server(service, server)
     server.add_insecure_port(f"unix:{settings['socket']}")
     loop = asyncio.get_running_loop()
-    loop.add_signal_handler(signal.SIGTERM, service.exiting.set)
+    signalled = asyncio.Event()
+
+    def on_signal() -> None:
+        signalled.set()
+        service.exiting.set()
+
+    loop.add_signal_handler(signal.SIGTERM, on_signal)
     gc.freeze()
     gc.enable()
     service.worker.start()
@@ -114,4 +121,4 @@ async def _serve(
     await loop.run_in_executor(None, service.worker.stop)
     supervision.cancel()
     await server.stop(0.2)
-    return service.wipe
+    return service.wipe, signalled.is_set()

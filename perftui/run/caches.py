@@ -18,7 +18,7 @@ from perftui.model.version import WORKTREE_PREFIX
 from perftui.run.folder import RunFolder
 from perftui.run.lookup import all_runs
 from perftui.versions.snapshots import files_of_snapshot, kept_file, kept_files
-from perftui_agent.bridge import CACHE_LOCK
+from perftui_agent.bridge import CACHE_LOCK, open_cache_lock
 from perftui_agent.eviction import DAY, DIGEST, Bound, Entry, alone, beyond, entries, entry
 from perftui_agent.workspace import remove
 
@@ -43,7 +43,7 @@ def caches_in_use() -> Iterator[None]:
     """Nothing is deleted inside this. It covers the time in which no run says yet what it needs."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # Whoever writes there next says what is wrong.
-            fcntl.flock(stack.enter_context((private_folder() / CACHE_LOCK).open("a+b")), fcntl.LOCK_SH)
+            fcntl.flock(stack.enter_context(open_cache_lock(private_folder())), fcntl.LOCK_SH)
         yield
 
 
@@ -59,7 +59,7 @@ def free_snapshots(bound: Bound, dry_run: bool, without: RunFolder | None = None
     """Returns the bytes that go. `without` is a run that is being deleted."""
     if not kept_files():
         return 0
-    (home() / CACHE_LOCK).touch()
+    open_cache_lock(home()).close()
     with alone(home() / CACHE_LOCK, _PATIENCE) as is_alone:
         surplus = _surplus_snapshots(bound, without) if is_alone else []
         size = sum(entry(path).size for path in surplus)

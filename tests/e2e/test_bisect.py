@@ -69,7 +69,7 @@ def test_the_commit_that_starts_to_hang_is_named(project, perftui):
     text = perftui("bisect", good, "main").stdout
     assert changes(perftui.report()) == {("a", commits[3]): (commits[2], None, "regression", "suspected")}
     assert re.search(rf"{commits[2][:7]}\.\.{commits[3][:7]} +different +timeout", text)
-    assert f"timeout a at {commits[4][:7]}, {commits[3][:7]}: " in text
+    assert re.search(rf"timeout a at {commits[4][:7]}, {commits[3][:7]}, in (\d+) of \1 rounds: ", text)
     assert "not covered" not in text
 
 

@@ -110,7 +110,7 @@ def test_a_saved_input_that_became_slow_fails_the_gate(project, perftui):
     done = perftui("compare", "main~1", "main", "-o", "-", expect=1)
 
     assert "▲ `hunt/odd` became" in done.stdout
-    assert done.stderr.endswith("Failed: 1 confirmed regression.\n")
+    assert "Failed: 1 confirmed regression." in done.stderr.splitlines()[-2:]
 
 
 @pytest.mark.slow
