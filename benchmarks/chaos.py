@@ -144,7 +144,8 @@ def play(seed: int) -> Tally:
             perftui("retry", "mine")
             done = perftui("attach", expect=None)
             code, said = done.returncode, done.stdout + done.stderr
-        if "could not be reached" in said:  # As the message tells the operator to.
+        # As the summary tells the operator to. The log above it also names hosts that came back.
+        if "`perftui cancel " in said:
             perftui("cancel", "mine")
             perftui("attach", expect=None)
         rows = perftui.rows()
