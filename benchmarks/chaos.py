@@ -8,6 +8,7 @@ import contextlib
 import os
 import random
 import signal
+import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -139,7 +140,12 @@ def play(seed: int) -> Tally:
     with staged() as stage:
         chaos, perftui, witness = Chaos(stage, seed), stage.perftui, stage.scene.witness
         chaos.rage()
-        code, said = chaos.run.wait(300), chaos.run.output.read_text()
+        try:
+            code, said = chaos.run.wait(300), chaos.run.output.read_text()
+        except subprocess.TimeoutExpired:
+            said = f"{chaos.run.output.read_text()}\n{perftui.look('status')}"
+            print(f"seed {seed} hangs:\n{said}", flush=True)
+            code = chaos.run.poll() or 1
         if needs_retry := code == 3 and "no instance is left" in said:
             perftui("retry", "mine")
             done = perftui("attach", expect=None)
