@@ -33,8 +33,8 @@ class GateEvidence:
                 self._uncompared[each].append(number)
         self._compared = {number: each for number, each in ends.items() if isinstance(each, tuple)}
         self.checks = [check for key in self._titles if (check := current_check(board, key))]
-        confirmed = {each.suspect.series for each in self._regressions(Status.CONFIRMED)}
-        self.others = [check for check in self.checks if check.series not in confirmed]
+        self._regressed = {each.suspect.series for each in self._regressions(Status.CONFIRMED)}
+        self.others = [check for check in self.checks if check.series not in self._regressed]
         """The checks of the series without a confirmed regression."""
         self.undecided = [check for check in self.others if not check.rules_out(state.manifest.detect)]
         # More pairs can't make up for failures or settings, nor confirm anything in a run without trials.
@@ -154,8 +154,9 @@ class GateEvidence:
             for number in self._uncompared[Uncompared.REMOVED]
             if not (is_artefact(board, number) or self._name(number).startswith(unlisted))
         ]
-        regressed = {each.suspect.series for each in self._regressions(Status.CONFIRMED)}
-        at_ends = [each for each in self._gaps if each.version in self._ends and each.series not in regressed]
+        at_ends = [
+            each for each in self._gaps if each.version in self._ends and each.series not in self._regressed
+        ]
         unjudged = {
             "new": [*map(self._name, self._uncompared[Uncompared.NEW]), *self._titles_of(at_ends, False)],
             "removed": list(map(self._name, removed)),

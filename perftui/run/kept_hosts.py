@@ -1,12 +1,12 @@
 """Hosts that stay up between the runs of one command, and are released when it ends."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from perftui.config.fleet import Fleet
 from perftui.model.errors import UsageError
 from perftui.model.manifest import Manifest
 from perftui.run.folder import RunFolder
-from perftui.run.parting import host_addresses, release_command
+from perftui.run.parting import host_addresses, not_released, release_command
 from perftui.run.state import RunState
 
 
@@ -30,15 +30,12 @@ class KeptHosts:
             elif fleet.release or not has_ended:
                 self._by_address.pop(address, None)
 
-    def release(self) -> Iterable[str]:
-        """Run `fleet.release` for each, and return what went wrong. Blocks."""
-        kept, self._by_address = list(self._by_address.values()), {}
-        return list(_failures(kept))
-
-
-def _failures(kept: Iterable[tuple[Fleet, RunState, str]]) -> Iterator[str]:
-    for fleet, state, name in kept:
-        try:
-            release_command(fleet, state, name)()
-        except UsageError as error:
-            yield f"{name} was not released, and may still cost money: {error}"
+    def release(self) -> list[str]:
+        """Run `fleet.release` for each, and return a warning for each that failed. Blocks."""
+        kept, self._by_address, warnings = self._by_address, {}, []
+        for fleet, state, name in kept.values():
+            try:
+                release_command(fleet, state, name)()
+            except UsageError as error:
+                warnings.append(not_released(name, error))
+        return warnings

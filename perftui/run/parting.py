@@ -27,7 +27,11 @@ async def let_go(name: str, connector: Connector, hub: Hub, is_for_good: bool) -
             release = release_command(hub.config.fleet, hub.state, name)
             await asyncio.get_running_loop().run_in_executor(_HOOKS, release)
     except (InstanceError, UsageError) as error:
-        hub.submit(ev.Warned(f"{name} was not released, and may still cost money: {error}"))
+        hub.submit(ev.Warned(not_released(name, error)))
+
+
+def not_released(name: str, error: Exception) -> str:
+    return f"{name} was not released, and may still cost money: {error}"
 
 
 def host_addresses(fleet: Fleet, state: RunState) -> dict[str, str]:
