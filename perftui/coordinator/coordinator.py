@@ -99,7 +99,7 @@ class Coordinator:
         self.spawn(self.folder.snapshot.keep_current())
         self.spawn(self._tick())
         if self.config.fleet.inventory:
-            self.spawn(InventorySync(self).run())
+            self.spawn(InventorySync(self, self._supervisors.inventory).run())
         if self.state.status is RunStatus.RUNNING:
             self.spawn(self._pack_ahead())
         if self._started.epoch == 1:

@@ -2,23 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
-from pathlib import Path
 
 from perftui.config.host import Host
 from perftui.coordinator.context import CoordinatorContext
 from perftui.core.state.instance import DRAINED
-from perftui.fleet.user_commands import read_inventory
+from perftui.fleet.providers.hosts.inventory import InventoryProvider
 from perftui.model import commands as cmd
 from perftui.model import events as ev
-from perftui.model.errors import UsageError
+from perftui.model.errors import InstanceError
 from perftui.model.status import InstanceState, RunStatus, WarningTopic
 
 
 class InventorySync:
     """Adds the hosts that join the inventory, drains those that leave it, and retries those that return."""
 
-    def __init__(self, context: CoordinatorContext) -> None:
-        self._context = context
+    def __init__(self, context: CoordinatorContext, provider: InventoryProvider) -> None:
+        self._context, self._provider = context, provider
         self._listed = set(context.state.manifest.inventory_instances)
         """The instances that the inventory has listed at any time. Only these are ever drained or retried."""
         self._gone: set[str] = set()
@@ -32,11 +31,9 @@ class InventorySync:
         while True:
             try:
                 if state.status is RunStatus.RUNNING:
-                    self._follow(
-                        await asyncio.to_thread(read_inventory, fleet, Path(state.manifest.config_folder))
-                    )
-            except UsageError as error:
-                self._warn(f"The fleet was not updated: {error}")
+                    self._follow([each.host for each in await self._provider.machines() if each.host])
+            except InstanceError as error:
+                self._warn(f"The fleet was not updated: {error}.")
             await asyncio.sleep(fleet.inventory_interval)
 
     def _follow(self, hosts: Sequence[Host]) -> None:
@@ -50,6 +47,7 @@ class InventorySync:
             self._warn(f"fleet.inventory lists new hosts, but they could not be added. {reply.message}")
         elif state.standing_warnings.subjects(WarningTopic.INVENTORY):
             context.submit(ev.WarningEnded(WarningTopic.INVENTORY))
+        self._note_addresses(hosts)
         self._listed |= names.intersection(state.instances)
         for name in sorted(self._listed):
             instance = state.instances[name]
@@ -62,6 +60,16 @@ class InventorySync:
             elif was_booting or (name in self._gone and has_left):
                 self._gone.discard(name)
                 context.submit(cmd.Retry((name,)))
+
+    def _note_addresses(self, hosts: Sequence[Host]) -> None:
+        """Follow the hosts whose address has changed, as it does in a cloud when a machine is restarted."""
+        state, known = self._context.state, self._provider.hosts
+        for host in hosts:
+            is_from_inventory = (
+                host.name in state.manifest.inventory_instances or host.name in state.added_hosts
+            )
+            if is_from_inventory and host.name in known:
+                known[host.name] = known[host.name].model_copy(update={"host": host.host, "port": host.port})
 
     def _warn(self, text: str) -> None:
         if text not in self._context.state.warnings:

@@ -193,11 +193,13 @@ class CommandHandler:
                 f"No instance was added, because their first minute would raise the run's cost to "
                 f"{dollars(cost)}, which is over --max-cost.",
             )
-        if not self._transition.is_running:
+        if not (was_running := self._transition.is_running):
             self._resume(len(added))
         self._transition.emit_all(added)
         self._transition.reconcile_all()
         message = f"Added {_names([known[event.instance] for event in added])}."
+        if was_running and any(self._state.is_provided(event.instance) for event in added):
+            message += f" {describe_machines(self._state)}"
         if not self._planner.strategy.dynamic:
             message += (
                 " This run's strategy splits the work in advance, "

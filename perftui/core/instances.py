@@ -165,13 +165,14 @@ class InstanceLifecycle:
         only once, so that a wrong estimate can't create one machine after another.
         """
         state, transition, work = self._state, self._transition, self._work
-        idle = [each for each in state.instances.values() if each.reason == IDLE and each.is_usable]
-        if work.is_paused or not (idle := [each for each in idle if each.name not in self._called_back]):
+        if work.is_paused or not state.manifest.idle_seconds:
             return
         # One trial's pairs can't be shared out, as it asks for a few at a time.
-        busy = work.evidence.open_pair_sets
-        wanted = busy - len(transition.supervised)
-        if wanted <= 0 or (left := time_left(state, transition.now)) is None:
+        if (wanted := work.evidence.open_pair_sets - len(transition.supervised)) <= 0:
+            return
+        idle = [each for each in state.instances.values() if each.reason == IDLE and each.is_usable]
+        idle = [each for each in idle if each.name not in self._called_back]
+        if not idle or (left := time_left(state, transition.now)) is None:
             return
         for instance in idle[:wanted]:
             if left.least > 2 * self._seconds_to_rejoin(instance.name):

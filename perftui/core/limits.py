@@ -38,7 +38,11 @@ def describe_machines(state: RunState) -> str:
     if not manifest.price_per_hour:
         return f"{words}. To see the most that this can cost, set fleet.price_per_hour."
     most = cost_of([manifest.lifetime] * machines, manifest.price_per_hour)
-    return f"{words}, which costs at most {dollars(most)}."
+    text = f"{words}, which costs at most {dollars(most)}."
+    if manifest.has_acquire_hook and manifest.config["fleet"].get("inventory"):
+        each = dollars(cost_of([manifest.lifetime], manifest.price_per_hour))
+        text += f" Each host that fleet.inventory lists later adds up to {each}; --max-cost limits the total."
+    return text
 
 
 def cost_limit_reason(max_cost: float) -> str:

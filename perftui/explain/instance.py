@@ -5,7 +5,7 @@ from typing import Any
 
 from perftui.config.fleet import Fleet
 from perftui.core.state.run import RunState
-from perftui.fleet.user_commands import read_inventory
+from perftui.fleet.providers.hosts.commands import read_inventory
 from perftui.model.errors import UsageError
 from perftui.model.status import InstanceState
 from perftui.model.text import suggestion

@@ -11,7 +11,7 @@ from perftui.config.schema import Config
 from perftui.fleet.bootstrap import run_script
 from perftui.fleet.connectors.base import Connector
 from perftui.fleet.connectors.registry import Connectors
-from perftui.fleet.user_commands import read_inventory
+from perftui.fleet.providers.hosts.commands import read_inventory
 from perftui.model.errors import InstanceError, UsageError
 from perftui.model.text import count
 from perftui.runs.caches import NO_SNAPSHOTS, SNAPSHOT_LIMIT, free_snapshots, irreplaceable_blobs

@@ -3,9 +3,10 @@
 import pytest
 
 from perftui.core import messages as msg
+from perftui.core.limits import describe_machines
 from perftui.core.strategies.registry import STRATEGIES
 from perftui.model import events as ev
-from perftui.model.commands import CancelRun, Extend, Retry
+from perftui.model.commands import Add, CancelRun, Extend, Retry
 from tests.support.simulated.noisy_world import NoisyWorld
 from tests.support.simulated.simulation import Simulation
 from tests.support.simulated.world import World
@@ -119,3 +120,15 @@ def test_a_run_stops_before_its_machines_expire_and_retry_gives_them_a_new_lifet
     assert "up to 3 machines for at most 2:40, which costs at most $0.9000" in run.submit(Retry()).message
     assert run.state.machines_expire == run.now + 160
     run.run().assert_complete()
+
+
+def test_the_stated_cost_covers_hosts_that_join_later():
+    config = {"fleet": {"inventory": "./hosts", "hosts": [{"name": name} for name in NAMES]}}
+    run = Simulation(rounds=50, has_acquire_hook=True, lifetime=3600.0, price_per_hour=2.0)
+    run.state.manifest.config.update(config)
+
+    assert "at most $6.0000. Each host that fleet.inventory lists later adds up to $2.0000" in (
+        describe_machines(run.state)
+    )
+    reply = run.run(until=5).submit(Add(({"name": "late", "host": "late"},)))
+    assert "up to 4 machines for at most 1:00:00, which costs at most $8.0000" in reply.message

@@ -9,7 +9,7 @@ from perftui.config.fleet import Fleet
 from perftui.config.home import home
 from perftui.config.load import load_config
 from perftui.config.secrets import withheld_variables
-from perftui.fleet.user_commands import read_inventory, run_release_hook
+from perftui.fleet.providers.hosts.commands import read_inventory, run_release_hook
 from perftui.history.collect.alerts import open_channels
 from perftui.model.errors import UsageError
 from tests.support.projects.project import HARNESS, Project, meeting

@@ -1,11 +1,16 @@
 """Keeping hosts up between the runs of a command that starts several, and releasing them when it ends."""
 
+import asyncio
 from collections.abc import Sequence
 
 from perftui.config.fleet import Fleet
-from perftui.coordinator.agents.release import host_addresses, not_released_warning, release_command
+from perftui.config.host import Host
+from perftui.config.validation import validate
+from perftui.coordinator.agents.release import machine_to_release, not_released_warning
 from perftui.core.state.run import RunState
-from perftui.model.errors import UsageError
+from perftui.fleet.connectors.registry import Connectors
+from perftui.fleet.providers.base import Machine, Provider
+from perftui.model.errors import InstanceError
 from perftui.model.manifest import Manifest
 from perftui.runs.folder import RunFolder
 
@@ -26,7 +31,7 @@ class KeptHosts:
     """The hosts that a command's runs have left running, and that it must release in the end."""
 
     def __init__(self) -> None:
-        self._by_address: dict[str, tuple[Fleet, RunState, str]] = {}
+        self._by_address: dict[str, tuple[Provider, Machine]] = {}
 
     def note(self, folder: RunFolder, state: RunState) -> None:
         """Update the kept hosts after a run.
@@ -35,12 +40,13 @@ class KeptHosts:
         resume.
         """
         fleet, has_ended = folder.config.fleet, state.ending is not None and not state.ending.interrupted
-        for name, address in host_addresses(fleet, state).items():
-            is_kept = name in state.manifest.kept_hosts and not state.is_provided(name)
-            if has_ended and is_kept and not state.releases(name):
-                self._by_address[address] = fleet, state, name
+        inventory = Connectors(folder.config, "", state.manifest.config_folder, None).inventory
+        for host in (*fleet.hosts, *(validate(Host, each) for each in state.added_hosts.values() if each)):
+            is_kept = host.name in state.manifest.kept_hosts and not state.is_provided(host.name)
+            if has_ended and is_kept and not state.releases(host.name):
+                self._by_address[host.host] = inventory, machine_to_release(host, state)
             elif fleet.release or not has_ended:
-                self._by_address.pop(address, None)
+                self._by_address.pop(host.host, None)
 
     def release(self) -> list[str]:
         """Run `fleet.release` for each kept host, and return a warning for each failure.
@@ -48,9 +54,9 @@ class KeptHosts:
         This call is blocking.
         """
         kept, self._by_address, warnings = self._by_address, {}, []
-        for fleet, state, name in kept.values():
+        for provider, machine in kept.values():
             try:
-                release_command(fleet, state, name)()
-            except UsageError as error:
-                warnings.append(not_released_warning(name, error))
+                asyncio.run(provider.release(machine))
+            except InstanceError as error:
+                warnings.append(not_released_warning(machine.instance, error))
         return warnings

@@ -1,23 +1,20 @@
 """Releasing an instance's machine once its agent is shut down, so that it stops costing money."""
 
 import asyncio
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path
 
-from perftui.config.fleet import Fleet
+from perftui.config.host import Host
 from perftui.coordinator.context import CoordinatorContext
 from perftui.core.state.run import RunState
 from perftui.fleet.connectors.base import Connector
-from perftui.fleet.providers.commands import COMMAND_THREADS
-from perftui.fleet.user_commands import run_release_hook
+from perftui.fleet.providers.base import Machine, MachineState
+from perftui.fleet.providers.hosts.inventory import InventoryProvider
 from perftui.model import events as ev
-from perftui.model.errors import InstanceError, UsageError
+from perftui.model.errors import InstanceError
 from perftui.model.status import InstanceState, WarningTopic
 
 
 async def release_machine(
-    name: str, connector: Connector, context: CoordinatorContext, is_final: bool
+    name: str, connector: Connector, inventory: InventoryProvider, context: CoordinatorContext, is_final: bool
 ) -> None:
     """Give up an instance's machine through its connector, such as by deleting its pod.
 
@@ -29,9 +26,8 @@ async def release_machine(
     try:
         await connector.release()
         if is_final and context.state.releases(name):
-            release = release_command(context.config.fleet, context.state, name)
-            await asyncio.get_running_loop().run_in_executor(COMMAND_THREADS, release)
-    except (InstanceError, UsageError) as error:
+            await inventory.release(machine_to_release(inventory.hosts[name], context.state))
+    except InstanceError as error:
         context.submit(ev.Warned(not_released_warning(name, error), WarningTopic.NOT_RELEASED, name))
     else:
         is_released = is_final or context.state.is_provided(name)
@@ -48,30 +44,12 @@ async def _await_uploads(name: str, context: CoordinatorContext) -> None:
 
 
 def not_released_warning(name: str, error: Exception) -> str:
-    return f"{name} was not released, and may still cost money: {error}"
+    return f"{name} was not released, and may still cost money: {str(error).rstrip('.')}."
 
 
-def host_addresses(fleet: Fleet, state: RunState) -> dict[str, str]:
-    """Return the address of each of a run's hosts, by its instance's name."""
-    added = {name: host["host"] for name, host in state.added_hosts.items() if host}
-    return {host.name: host.host for host in fleet.hosts} | added
-
-
-def release_command(fleet: Fleet, state: RunState, name: str) -> Callable[[], None]:
-    """Return a blocking function that runs `fleet.release` for a host.
-
-    The command gets the instance's state in `PERFTUI_STATE`, as it is now and not when the function is
-    called.
-    """
-    assert fleet.release is not None
-    manifest, instance = state.manifest, state.instances[name]
-    # A hook may delete a FINISHED host. An unreached one may still hold results, so report it as ERROR.
-    reported_state = InstanceState.ERROR if instance.unreached else instance.state
-    variables = {
-        "RUN": manifest.id,
-        "INSTANCE": name,
-        "HOST": host_addresses(fleet, state)[name],
-        "STATE": reported_state,
-    }
-    env = {f"PERFTUI_{key}": str(value) for key, value in variables.items()}
-    return partial(run_release_hook, fleet.release, Path(manifest.config_folder), env)
+def machine_to_release(host: Host, state: RunState) -> Machine:
+    """Return a host of a run as a machine, which is FAILED if results may still be only on its disk."""
+    instance, machine = state.instances[host.name], InventoryProvider.machine_of(host, state.manifest.id)
+    # A hook may delete a FINISHED host, but an unreached one may still hold results.
+    has_failed = instance.unreached or instance.state is not InstanceState.FINISHED
+    return machine._replace(state=MachineState.FAILED) if has_failed else machine

@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 
 import tenacity
 
 from perftui.coordinator.agents.connection import AgentConnection
-from perftui.coordinator.agents.release import release_machine
 from perftui.coordinator.agents.shared_cpus import warn_of_shared_cpus
 from perftui.coordinator.context import CoordinatorContext
 from perftui.core.messages import Lost, Queued
@@ -31,7 +30,15 @@ _MIN_ATTEMPT_SECONDS = 2.0
 class AgentSupervisor:
     """Connects to an instance's agent, and reconnects after breaks until it is released or lost."""
 
-    def __init__(self, name: str, connector: Connector, context: CoordinatorContext) -> None:
+    def __init__(
+        self,
+        name: str,
+        connector: Connector,
+        context: CoordinatorContext,
+        release: Callable[[bool], Awaitable[None]],
+    ) -> None:
+        """`release` gives up the instance's machine. Its argument is whether the run is done with it."""
+        self._give_up_machine = release
         self._name = name
         self._connector = connector
         self._context = context
@@ -130,7 +137,7 @@ class AgentSupervisor:
         if previous:
             await asyncio.wait([previous])
         if shutdown is self._shutdown:  # Otherwise the instance is wanted again.
-            await release_machine(self._name, self._connector, self._context, is_final)
+            await self._give_up_machine(is_final)
 
     async def _supervise(
         self,
@@ -152,7 +159,7 @@ class AgentSupervisor:
                     self._context.submit(Lost(self._name, str(error)))
                 # The loss may itself have ended the run, and so have resolved `shutdown`.
                 if not shutdown.done():
-                    await release_machine(self._name, self._connector, self._context, is_final=False)
+                    await self._give_up_machine(False)
                 if not (shutdown.done() and (self._agent_is_silent or isinstance(error, AgentFaultError))):
                     raise
                 await self._stay_connected(shutdown)

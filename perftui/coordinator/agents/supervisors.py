@@ -1,8 +1,11 @@
 """The supervisors of all of a run's instances."""
 
+from functools import partial
+
 from perftui.config.host import Host
 from perftui.config.validation import validate
 from perftui.coordinator.agents.machine_journal import MachineJournal
+from perftui.coordinator.agents.release import release_machine
 from perftui.coordinator.agents.supervisor import AgentSupervisor
 from perftui.coordinator.context import CoordinatorContext
 from perftui.fleet.connectors.cores import crowding_warning
@@ -19,6 +22,7 @@ class Supervisors:
         manifest = context.folder.manifest
         self._context = context
         self._connectors = Connectors(context.config, manifest.reference, manifest.config_folder, ask)
+        self.inventory = self._connectors.inventory
         self._by_name: dict[str, AgentSupervisor] = {}
 
     def __getitem__(self, instance: str) -> AgentSupervisor:
@@ -54,9 +58,12 @@ class Supervisors:
         context, connectors = self._context, self._connectors
         if context.state.is_provided(name):
             connector = connectors.provided(name, host, MachineJournal(context, name))
+        elif host:
+            connector = connectors.listed(host, context.state.manifest.id)
         else:
-            connector = connectors.make(name, host)
-        self._by_name[name] = AgentSupervisor(name, connector, context)
+            connector = connectors.make(name, None)
+        release = partial(release_machine, name, connector, self.inventory, context)
+        self._by_name[name] = AgentSupervisor(name, connector, context, release)
 
     def finish_releases(self) -> None:
         """End the agents and the machines that an earlier coordinator gave up, but left running."""

@@ -16,8 +16,9 @@ from perftui.fleet.connectors.host_key_prompt import AskAboutKey
 from perftui.fleet.connectors.local import LocalConnector
 from perftui.fleet.placement import local_placements, placement_of
 from perftui.fleet.providers.base import Provider
-from perftui.fleet.providers.commands import CommandProvider
 from perftui.fleet.providers.connector import ProvidedConnector, RequestJournal
+from perftui.fleet.providers.hosts.acquired import CommandProvider
+from perftui.fleet.providers.hosts.inventory import HostConnector, InventoryProvider
 from perftui.fleet.providers.kubernetes.provider import KubernetesProvider
 from perftui.fleet.providers.libraries import require_libraries
 from perftui.fleet.providers.slurm.cluster import Cluster
@@ -58,8 +59,16 @@ class Connectors:
         """Return the connector for an instance of a provider, or for a host that `fleet.acquire` starts."""
         provider = self.provider("acquire" if host else self._kind_of[name])
         if isinstance(provider, CommandProvider) and host:
+            provider.hosts = self.inventory.hosts
             provider.hosts[name] = host
         connector = ProvidedConnector(provider, self._run, name, journal)
+        connector.placement = placement_of(self._fleet, host)
+        return connector
+
+    def listed(self, host: Host, run: str) -> Connector:
+        """Return the connector for a host of a run, which follows the host's address in the inventory."""
+        self.inventory.hosts[host.name] = host
+        connector = HostConnector(self.inventory, run, host.name)
         connector.placement = placement_of(self._fleet, host)
         return connector
 
@@ -76,8 +85,9 @@ class Connectors:
         return connector
 
     def _reach(self, name: str, host: Host | None) -> Connector:
-        if host is None:
-            return LocalConnector(self._cores.get(name, ()))
+        return self._reach_host(host) if host else LocalConnector(self._cores.get(name, ()))
+
+    def _reach_host(self, host: Host) -> Connector:
         if host.exec:
             return ExecConnector(host, self._config_folder)
         from perftui.fleet.connectors.ssh.connector import SshConnector
@@ -100,7 +110,12 @@ class Connectors:
                 from perftui.fleet.providers.cloud.ec2 import Ec2Provider
 
                 return Ec2Provider(ec2, self._dialer)
-        return CommandProvider(fleet, Path(self._config_folder), lambda host: self._reach(host.name, host))
+        return CommandProvider(fleet, Path(self._config_folder), self._reach_host)
+
+    @cached_property
+    def inventory(self) -> InventoryProvider:
+        """The provider of the hosts that exist without perftui."""
+        return InventoryProvider(self._fleet, Path(self._config_folder), self._reach_host)
 
     @cached_property
     def slurm_login(self) -> Connector:

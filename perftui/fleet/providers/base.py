@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from enum import StrEnum
 from typing import NamedTuple
 
+from perftui.config.host import Host
 from perftui.fleet.connectors.base import Connector
 from perftui.model.errors import InstanceError
 
@@ -28,7 +29,7 @@ class MachineState(StrEnum):
 
 
 class Machine(NamedTuple):
-    """A machine that perftui has created."""
+    """A machine of a provider."""
 
     id: str
     run: str
@@ -46,6 +47,8 @@ class Machine(NamedTuple):
     """Whether nothing is left to release, although the provider still lists it."""
     name: str = ""
     """The name in the request that created it, if that is not its id."""
+    host: Host | None = None
+    """How to reach it, if it is one of the user's hosts."""
 
     @property
     def is_alive(self) -> bool:
@@ -84,7 +87,7 @@ class NoCapacityError(InstanceError):
 
 
 class Provider(ABC):
-    """A service that creates machines. Every failure raises `InstanceError`."""
+    """A source of machines. Every failure raises `InstanceError`."""
 
     python: str
     workdir: str
@@ -113,7 +116,7 @@ class Provider(ABC):
 
     @abstractmethod
     async def machines(self, run: str = "") -> list[Machine]:
-        """Return the machines that have perftui's labels: those of one run, or of all."""
+        """Return the machines that are perftui's, as their labels show: those of one run, or of all."""
 
     @abstractmethod
     def connector(self, machine: Machine) -> Connector:

@@ -17,8 +17,8 @@ from perftui.config.secrets import webhook_variable
 from perftui.core.criteria import threshold_for
 from perftui.core.state.run import RunState
 from perftui.core.strategies.registry import load_strategy
+from perftui.fleet.providers.hosts.commands import read_inventory
 from perftui.fleet.providers.libraries import require_libraries
-from perftui.fleet.user_commands import read_inventory
 from perftui.harnesses.hunt_steps import NoHarness
 from perftui.harnesses.registry import can_share_builds, load_harness
 from perftui.model.errors import StoreError, UsageError

@@ -10,7 +10,7 @@ import pytest
 
 from perftui.runs.lookup import find_run
 from tests.support.cli import assert_each_round_once
-from tests.support.projects.project import Barrier
+from tests.support.projects.project import Barrier, meeting
 from tests.support.waiting import wait_for
 
 
@@ -99,6 +99,63 @@ def test_a_host_that_two_runs_use_is_stopped_by_the_last(project, perftui, calls
     perftui("cancel", "second")
     wait_for(lambda: find_run("second").seems_over())
     assert calls.read_text().count("stop") == 1
+
+
+def test_a_release_that_failed_is_tried_again_when_the_run_ends(project, perftui, calls, tmp_path):
+    barrier = Barrier(tmp_path / "barrier")
+    project.history(1, hook=barrier.wait)
+    fleet = fleet_of(calls, ["one", "two"])
+    fleet["release"] = f"if [ -e {tmp_path}/barrier/open ]; then {fleet['release']}; else false; fi"
+    project.configure(fleet=fleet, measure={"strategy": "test"})
+    run = perftui.start("run")
+    wait_for(lambda: barrier.waiting_pid("one") and barrier.waiting_pid("two"))
+    perftui("cancel", perftui.status()["id"], "two")
+    wait_for(lambda: "two was not released" in run.output.read_text())
+
+    barrier.open()
+
+    assert run.wait(60) == 0, run.output.read_text()
+    assert sorted(calls.read_text().splitlines()) == ["start one", "start two", "stop one", "stop two"]
+    assert "was not released" not in perftui.output("report")
+
+
+def test_fleet_release_spares_a_run_that_has_ended_but_not_wrapped_up(project, perftui, calls, tmp_path):
+    barrier = Barrier(tmp_path / "barrier")
+    project.history(1)
+    fleet = fleet_of(calls, ["one"])
+    project.configure(fleet=fleet | {"release": f"{barrier.wait}; {fleet['release']}"})
+    run = perftui.start("run")
+    wait_for(lambda: barrier.waiting_pid("one"))
+
+    found = json.loads(perftui("fleet", "release", "--json").stdout)
+
+    assert ([each["run_state"] for each in found["machines"]], found["released"]) == (["finished"], [])
+    barrier.open()
+    assert run.wait(60) == 0
+
+
+@pytest.mark.slow
+def test_an_idle_host_is_stopped_and_started_again_for_the_trials(project, perftui, calls, tmp_path):
+    # One measurement waits until the other host has done the rest and has been stopped.
+    is_stopped = f"grep -q stop {calls}"
+    is_first = f'[ "$PERFTUI_ROUND" = 3 ] && mkdir {tmp_path}/held 2> /dev/null'
+    hold = f"if {is_first}; then until {is_stopped}; do sleep 0.05; done; fi"
+    # The trials are slow until that host is back, so that starting it pays.
+    delay = f"if {is_stopped} && [ $(grep -c start {calls}) = 2 ]; then sleep 2; fi"
+    project.history(2, benchmarks="abcdef", hook=f"{hold}; {delay}")
+    fleet = fleet_of(calls, ["one", "two"]) | {
+        "idle": "100ms",
+        "setup": meeting(tmp_path / "met", "one", "two"),
+    }
+    project.configure(fleet=fleet, measure={"rounds": 3, "confirm": True})
+
+    perftui("run")
+
+    lines = calls.read_text().splitlines()
+    idle = next(each.split()[1] for each in lines if "stop" in each)
+    assert [each for each in lines if idle in each] == [f"start {idle}", f"stop {idle}"] * 2
+    changes = list(find_run(None).read_state().instances[idle].history)
+    assert "HOPPING" in [each.state for each in changes[[each.reason for each in changes].index("idle") :]]
 
 
 def test_acquire_without_release_is_refused(project, perftui):

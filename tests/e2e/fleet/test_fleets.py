@@ -17,10 +17,12 @@ from perftui.config.fleet import Fleet
 from perftui.coordinator.agents.release import release_machine
 from perftui.core.state.run import RunState
 from perftui.fleet.connectors.local import LocalConnector
-from perftui.fleet.user_commands import read_inventory
+from perftui.fleet.providers.hosts.commands import read_inventory
+from perftui.fleet.providers.hosts.inventory import InventoryProvider
 from perftui.model import events as ev
 from perftui.model.errors import UsageError
 from perftui.model.status import InstanceState
+from perftui.runs.lookup import find_run
 from tests.support.cli import assert_each_round_once, await_output
 from tests.support.programs import require
 from tests.support.projects.project import Barrier
@@ -116,6 +118,28 @@ def hired(project, tmp_path, *names, **fleet):
     return project.path / "released"
 
 
+def test_a_host_is_reached_and_released_at_the_address_that_the_inventory_gives_now(
+    project, perftui, tmp_path
+):
+    barrier, listing = Barrier(tmp_path / "barrier"), project.path / "hosts"
+    project.history(1, hook=barrier.wait)
+    box = {"exec": "{host}", "python": PYTHON, "workdir": tmp_path / "work"}
+    released = hired(
+        project, tmp_path, inventory="cat hosts", inventory_interval="100ms", inventory_defaults=box
+    )
+    listing.write_text('[{"name": "one", "host": "env"}, {"name": "two", "host": "false"}]')
+    run = perftui.start("run")
+    wait_for(lambda: barrier.waiting_pid("one"))
+    perftui.await_instance("two", "ERROR")
+
+    listing.write_text('[{"name": "one", "host": "env"}, {"name": "two", "host": "nice"}]')
+    wait_for(lambda: find_run(None).read_state().shares.was_reached("two"), "the new address to be used")
+    barrier.open()
+
+    assert run.wait(60) == 0, run.output.read_text()
+    assert sorted(released.read_text().splitlines()) == ["env FINISHED", "nice FINISHED"]
+
+
 def test_a_smoke_test_leaves_the_hosts_for_the_run_that_follows(project, perftui, tmp_path):
     project.history(1)
     released = hired(project, tmp_path, "one", "two", idle="1ms")
@@ -208,11 +232,15 @@ async def test_slow_release_hooks_run_side_by_side_and_hear_of_a_host_that_was_n
     state.apply(ev.AgentUnreachable("i0"))
     hook = "echo $PERFTUI_STATE > $PERFTUI_HOST; timeout 20 sh -c 'until cat i0 i1 i2; do sleep 0.05; done'"
     warnings = []
-    config = SimpleNamespace(fleet=Fleet(hosts=names, release=hook))
-    context = SimpleNamespace(config=config, state=state, submit=warnings.append)
+    fleet = Fleet(hosts=names, release=hook)
+    inventory = InventoryProvider(fleet, tmp_path, None)
+    inventory.hosts = {host.name: host for host in fleet.hosts}
+    context = SimpleNamespace(state=state, submit=warnings.append)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
 
-    await asyncio.gather(*(release_machine(name, LocalConnector(), context, True) for name in names))
+    await asyncio.gather(
+        *(release_machine(name, LocalConnector(), inventory, context, True) for name in names)
+    )
 
     assert warnings == []
     assert [(tmp_path / name).read_text().strip() for name in names] == ["ERROR", "FINISHED", "FINISHED"]

@@ -4,35 +4,28 @@ Those commands can't list machines. So a file in perftui's home stands for each 
 acquired until it is released.
 """
 
-import asyncio
 import contextlib
 import fcntl
 import math
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import msgspec
 import tenacity
 
-from perftui.config.fleet import Fleet
 from perftui.config.home import private_folder
 from perftui.config.host import Host
 from perftui.config.validation import validate
 from perftui.fleet.connectors.base import Connector
-from perftui.fleet.providers.base import Machine, MachineRequest, MachineState, Provider
-from perftui.fleet.user_commands import run_acquire_hook, run_release_hook
+from perftui.fleet.providers.base import Machine, MachineRequest, MachineState
+from perftui.fleet.providers.hosts.commands import run_acquire_hook, run_release_hook
+from perftui.fleet.providers.hosts.inventory import InventoryProvider, in_command_thread
 from perftui.model.errors import InstanceError, UsageError
 from perftui.store.files import write_atomically
 from perftui.store.records import safe_name
 
-COMMAND_THREADS = ThreadPoolExecutor(32, "fleet")
-"""The threads that run the two commands.
-
-A command may take minutes, so it must not occupy the event loop's few default threads, which parse results.
-"""
 _WAIT_SECONDS = 300.0
 
 
@@ -49,23 +42,16 @@ class _Record(msgspec.Struct):
     """Whether `fleet.acquire` has succeeded. Otherwise the host may or may not have been started."""
 
 
-class CommandProvider(Provider):
+class CommandProvider(InventoryProvider):
     """Runs `fleet.acquire` and `fleet.release` for the fleet's hosts."""
 
     boots = True
 
-    def __init__(self, fleet: Fleet, folder: Path, reach: Callable[[Host], Connector]) -> None:
-        super().__init__()
-        self.python, self.workdir = (Host.model_fields[key].default for key in ("python", "workdir"))
-        self.hosts: dict[str, Host] = {}
-        """The hosts that may be acquired, as the config or the inventory gives them."""
-        self._fleet, self._folder, self._reach = fleet, folder, reach
-
     async def acquire(self, request: MachineRequest) -> Machine:
-        return await self._in_thread(self._acquire, request)
+        return await in_command_thread(self._acquire, request)
 
     async def release(self, machine: Machine) -> None:
-        await self._in_thread(self._release, machine)
+        await in_command_thread(self._release, machine)
 
     async def machines(self, run: str = "") -> list[Machine]:
         return [_machine(each) for each in _records() if run in ("", each.run)]
@@ -97,20 +83,13 @@ class CommandProvider(Provider):
             write_atomically(file, msgspec.json.encode(record))
         return _machine(record)
 
-    def _release(self, machine: Machine) -> Machine:
+    def _release(self, machine: Machine) -> None:
         with _one_command_at_a_time(machine.instance):
             if record := _read(file := _file(machine.run, machine.instance)):
                 if not any(_shares_host(each, record) for each in _records()):
                     state = {"PERFTUI_STATE": "FINISHED" if record.is_acquired else "ERROR"}
                     run_release_hook(record.release, Path(record.folder), _variables(record) | state)
                 file.unlink()
-        return machine
-
-    async def _in_thread(self, call: Callable[[Any], Machine], argument: object) -> Machine:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(COMMAND_THREADS, call, argument)
-        except UsageError as error:
-            raise InstanceError(str(error).rstrip(".")) from error
 
 
 @contextlib.contextmanager

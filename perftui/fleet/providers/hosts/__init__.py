@@ -1,0 +1,1 @@
+"""The providers of the user's own hosts, which work through the user's commands."""
