@@ -15,7 +15,7 @@ from perftui_agent import processes
 from perftui_agent.archives import blob_path
 from perftui_agent.caches.eviction import mark_used
 from perftui_agent.execution import Execution
-from perftui_agent.listing import listed_names
+from perftui_agent.listing import QUALIFIED_SUFFIX, listed_names, qualified_names
 from perftui_agent.lockstep.group import GroupExecution
 from perftui_agent.lockstep.history import BenchmarkHistory
 from perftui_agent.lockstep.member import GroupState
@@ -321,10 +321,10 @@ class Executor:
         outcomes = self._result_store.outcomes
         if task.unless in outcomes or any(outcomes[need] != "ok" for need in task.needs):
             return True
-        return bool(task.listed_in) and task.listed_as not in self._listing(task)
+        return bool(task.listed_in) and self._listing(task).isdisjoint(task.listed_as.split("\n"))
 
     def _listing(self, task: Task) -> set[str]:
-        """Return the benchmark names in the file `task.listed_in`.
+        """Return the benchmark names in the file `task.listed_in`, and any qualified names beside it.
 
         Secrets are masked in them, so that they equal the names that the coordinator received.
         """
@@ -333,6 +333,9 @@ class Executor:
         if made_by != tuple(task.needs):
             text = read_output(self._workspace.inside(file))
             names = set(listed_names(self.log.masker.result(text, is_listing=True)))
+            if (qualified := self._workspace.inside(file + QUALIFIED_SUFFIX)).is_file():
+                text = self.log.masker.result(read_output(qualified), is_listing=True)
+                names.update(qualified_names(text).values())
             if len(self._listings) >= 64:
                 self._listings.clear()
             self._listings[file] = (tuple(task.needs), names)

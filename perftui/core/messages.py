@@ -47,6 +47,9 @@ class Delivery(Struct, frozen=True):
     lockstep: LockstepResult = LockstepResult()
     listing: tuple[str, ...] = ()
     """The benchmarks that a build or an install has found."""
+    full_names: dict[str, str] = {}
+    qualified_names: dict[str, str] = {}
+    """These two are as in `BenchmarksListed`, by the names in `listing`."""
     warnings: tuple[str, ...] = ()
     """What a build or an install wants the report to say."""
     runtime: Runtime | None = None

@@ -9,6 +9,8 @@ its old block, or is dropped under a static split. Its raw output is stored eith
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from perftui.core.messages import Delivery
 from perftui.core.state.run import RunState
 from perftui.model import events as ev
@@ -63,10 +65,16 @@ def _build_events(state: RunState, delivery: Delivery, version: int) -> Iterator
     catalogue = state.work.catalogue
     unlisted: tuple[int, ...] = ()
     if delivery.outcome is Outcome.OK:
+        names = catalogue.known_as(delivery.listing, delivery.qualified_names)
         if catalogue.is_listed(version):
-            unlisted = catalogue.lacking_in(version, delivery.listing)
+            unlisted = catalogue.lacking_in(version, names)
         else:
-            yield catalogue.listing_event(version, delivery.listing)
+            event = catalogue.listing_event(version, names)
+            full, qualified = (
+                {name: given[name] for name in event.added if name in given}
+                for given in (delivery.full_names, delivery.qualified_names)
+            )
+            yield replace(event, full_names=full, qualified_names=qualified)
     yield from (ev.Warned(text) for text in delivery.warnings if text not in state.warnings)
     installed, fields = delivery.about.kind is TaskKind.INSTALL, _task_fields(delivery)
     yield ev.BuildEnded(

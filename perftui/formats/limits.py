@@ -3,12 +3,16 @@
 They are needed because every series is written to the journal and analysed.
 """
 
+import re
 from collections.abc import Sized
+from hashlib import sha256
 
 from perftui.model.errors import ResultError
+from perftui_runners.common.stable_names import stable_name
 
 MAX_SERIES = 10_000
 MAX_NAME = 10_000
+_KEPT = 200
 
 
 def check_series_count(series: Sized) -> None:
@@ -19,7 +23,13 @@ def check_series_count(series: Sized) -> None:
         )
 
 
-def check_names(*names: str) -> None:
-    for name in names:
-        if len(name) > MAX_NAME:
-            raise ResultError(f"the name {name[:40]!r}… has more than {MAX_NAME:,} characters; shorten it")
+def shortened(name: str) -> str:
+    """Return a name as it is or, if it is longer than `MAX_NAME`, its start and a hash of the whole."""
+    if len(name) <= MAX_NAME:
+        return name
+    name = stable_name(name)
+    return f"{name[:_KEPT]}…{sha256(name.encode(errors='replace')).hexdigest()[:12]}"
+
+
+def is_shortened(name: str) -> bool:
+    return bool(re.fullmatch(rf"(?s).{{{_KEPT}}}…[0-9a-f]{{12}}", name))

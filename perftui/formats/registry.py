@@ -11,10 +11,15 @@ from msgspec.structs import replace
 
 from perftui.formats.detect import format_of
 from perftui.formats.folders import ASV_INDEX, ASV_MACHINE, CRITERION_FILES
+from perftui.formats.identity import named_for_round, with_stable_names
 from perftui.formats.readers.asv import read_asv
+from perftui.formats.readers.benchmarkdotnet import read_benchmarkdotnet
+from perftui.formats.readers.bmf import read_bmf
+from perftui.formats.readers.catch2 import read_catch2
 from perftui.formats.readers.criterion import read_criterion
 from perftui.formats.readers.criterion_text import read_criterion_text
 from perftui.formats.readers.export_csv import read_export_csv
+from perftui.formats.readers.github_action import read_action_data
 from perftui.formats.readers.go_history import read_go
 from perftui.formats.readers.google_benchmark import read_google_benchmark
 from perftui.formats.readers.hopper import read_hopper
@@ -23,8 +28,11 @@ from perftui.formats.readers.jmh import read_jmh
 from perftui.formats.readers.jmh_csv import read_jmh_csv
 from perftui.formats.readers.junit import read_junit
 from perftui.formats.readers.lines_history import read_lines
+from perftui.formats.readers.pyperf import read_pyperf
 from perftui.formats.readers.pytest_benchmark import read_pytest_benchmark
 from perftui.formats.readers.regression_xml import read_regression_xml
+from perftui.formats.readers.vitest import read_vitest
+from perftui.formats.reading import Reading
 from perftui.formats.rounds import join_series
 from perftui.formats.text.log_noise import strip_log_noise
 from perftui.formats.units import with_medians
@@ -35,31 +43,37 @@ from perftui.model.imported import Entry
 from perftui.model.results import Series
 from perftui.model.text import suggestion
 
-_Reader = Callable[[TextIO, str | None], Iterator[Entry]]
-"""A function that reads one format, given the file and the unit for numbers that have none."""
+_Reader = Callable[[TextIO, Reading], Iterator[Entry]]
+"""A function that reads one format."""
+_USUAL_READING = Reading()
 _COMPRESSED = re.compile(rb"\x1f\x8b|PK\x03\x04|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd")
 """The first bytes of gzip, zip, bzip2, xz and zstd."""
 
 
-def _from_whole_text(read: Callable[[str], Iterator[Entry]]) -> _Reader:
-    """Turn a parser that takes a text into a `_Reader`, which reads the whole file and strips log noise."""
-    return lambda file, _: read(strip_log_noise(file.read()))
+def _text(file: TextIO) -> str:
+    return strip_log_noise(file.read())
 
 
 _READERS: dict[str, _Reader] = {
-    "jmh": _from_whole_text(read_jmh),
-    "jmh-csv": lambda file, _: read_jmh_csv(file),
-    "pytest-benchmark": _from_whole_text(read_pytest_benchmark),
-    "asv": _from_whole_text(read_asv),
-    "go": _from_whole_text(read_go),
-    "criterion": _from_whole_text(read_criterion_text),
-    "google-benchmark": _from_whole_text(read_google_benchmark),
-    "hyperfine": _from_whole_text(read_hyperfine),
-    "junit": _from_whole_text(read_junit),
+    "jmh": lambda file, _: read_jmh(_text(file)),
+    "jmh-csv": read_jmh_csv,
+    "pytest-benchmark": lambda file, _: read_pytest_benchmark(_text(file)),
+    "asv": lambda file, reading: read_asv(_text(file), reading),
+    "go": lambda file, reading: read_go(_text(file), reading),
+    "criterion": lambda file, reading: read_criterion_text(_text(file), reading),
+    "google-benchmark": lambda file, reading: read_google_benchmark(_text(file), reading),
+    "hyperfine": lambda file, reading: read_hyperfine(_text(file), reading),
+    "junit": lambda file, _: read_junit(_text(file)),
+    "vitest": lambda file, _: read_vitest(_text(file)),
+    "pyperf": lambda file, _: read_pyperf(_text(file)),
+    "benchmarkdotnet": lambda file, _: read_benchmarkdotnet(_text(file)),
+    "catch2": lambda file, _: read_catch2(_text(file)),
+    "bmf": lambda file, reading: read_bmf(_text(file), reading.unit),
+    "github-action-benchmark": lambda file, _: read_action_data(_text(file)),
     "hopper": read_hopper,
     "csv": read_export_csv,
-    "lines": read_lines,
-    "regression-xml": lambda file, unit: read_regression_xml(strip_log_noise(file.read()), unit),
+    "lines": lambda file, reading: read_lines(file, reading.unit),
+    "regression-xml": lambda file, reading: read_regression_xml(_text(file), reading.unit),
 }
 FORMATS: tuple[str, ...] = tuple(_READERS)
 
@@ -70,13 +84,15 @@ class Source(Struct):
     name: str
     files: Mapping[str, bytes]
     """The content of each file, by its path. The result file comes first."""
-    guesses_encoding: bool = False
-    """Whether to guess the files' encoding. It is set only for imports that an older perftui stored."""
+    is_format_1: bool = False
+    """Whether the files were stored in format 1, and so must be decoded and read as leniently as then."""
 
 
 def recognise(source: Source) -> str:
     """Return the name of the format that the source's content has. Raises `ResultError`."""
-    return "criterion" if _is_criterion_folder(source) else format_of(_open_main(source))
+    if is_criterion_folder(source):
+        return "criterion"
+    return format_of(_open_main(source), source.is_format_1)
 
 
 def read_source(source: Source, format: str | None = None, unit: str | None = None) -> Iterator[Entry]:
@@ -86,14 +102,17 @@ def read_source(source: Source, format: str | None = None, unit: str | None = No
     entry holds the median, to be consistent with earlier imports.
     """
     format = format or recognise(source)
-    for entry in _at_least_one(_entries(source, format, unit), format):
+    entries = _entries(source, format, Reading(unit, source.is_format_1))
+    for entry in with_stable_names(_at_least_one(entries, format)):
         yield replace(entry, series=with_medians(entry.series)) if entry.series.medians else entry
 
 
-def read_round(output: str, format: str, unit: str | None = None) -> list[Series]:
+def read_round(output: str, format: str, reading: Reading = _USUAL_READING) -> list[Series]:
     """Return the series in a command's output. All its results count as a single round."""
-    entries = _reader(format)(io.StringIO(output, newline=None), unit)
-    return join_series(entry.series for entry in _at_least_one(entries, format))
+    entries = _at_least_one(_reader(format)(io.StringIO(output, newline=None), reading), format)
+    if reading.is_format_1:
+        return join_series(replace(e.series, benchmark=e.plain_name or e.series.benchmark) for e in entries)
+    return join_series(named_for_round(with_stable_names(entries)))
 
 
 def _reader(format: str) -> _Reader:
@@ -102,14 +121,14 @@ def _reader(format: str) -> _Reader:
     return _READERS[format]
 
 
-def _entries(source: Source, format: str, unit: str | None) -> Iterator[Entry]:
+def _entries(source: Source, format: str, reading: Reading) -> Iterator[Entry]:
     if format == "asv":
         text = strip_log_noise(_open_main(source).read())
         beside = _texts(source, (ASV_INDEX, ASV_MACHINE))
-        return read_asv(text, beside.get(ASV_INDEX), beside.get(ASV_MACHINE))
-    if format == "criterion" and _is_criterion_folder(source):
+        return read_asv(text, reading, beside.get(ASV_INDEX), beside.get(ASV_MACHINE))
+    if format == "criterion" and is_criterion_folder(source):
         return read_criterion(_texts(source, CRITERION_FILES))
-    return _reader(format)(_open_main(source), unit)
+    return _reader(format)(_open_main(source), reading)
 
 
 def _at_least_one(entries: Iterator[Entry], format: str) -> Iterator[Entry]:
@@ -123,7 +142,7 @@ def _at_least_one(entries: Iterator[Entry], format: str) -> Iterator[Entry]:
 
 def _open(source: Source, data: bytes, subject: str) -> TextIO:
     """Open `data`, one of the source's files, as text. `subject` is the file's name in error messages."""
-    if source.guesses_encoding:
+    if source.is_format_1:
         return open_with_guessed_encoding(data)
     if _COMPRESSED.match(data):
         raise ResultError(f"{subject} is compressed; unpack it first")
@@ -143,7 +162,7 @@ def _texts(source: Source, names: Sequence[str]) -> dict[str, str]:
     return {name: strip_log_noise(_open(source, files[name], name).read()) for name in names if name in files}
 
 
-def _is_criterion_folder(source: Source) -> bool:
+def is_criterion_folder(source: Source) -> bool:
     """Return whether the source is a folder of Criterion's results.
 
     The content is checked as well as the file's name, because other tools also write a benchmark.json.

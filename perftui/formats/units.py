@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from perftui.formats.directions import direction_of
-from perftui.formats.limits import check_names
+from perftui.formats.limits import shortened
 from perftui.formats.unit_spellings import read_unit
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
@@ -94,7 +94,7 @@ def make_series(
     benchmark: str, unit: str, values: Iterable[float], metric: str = "", better: Better | None = None
 ) -> Series:
     """Return a series in canonical units. Unless given, the metric and its direction follow from the unit."""
-    check_names(benchmark, metric, unit)
+    benchmark, metric, unit = shortened(benchmark), shortened(metric), shortened(unit)
     target, factor = canonical(unit)
     scaled = tuple(rescale(float(value), factor) for value in values)
     if not scaled:
@@ -116,6 +116,14 @@ def summarised(mean: Series, median: float | None) -> Series:
     if median is None or not math.isfinite(median := rescale(median, canonical(mean.native_unit)[1])):
         return mean
     return replace(mean, medians=(median,))
+
+
+def summary_series(
+    benchmark: str, unit: str, mean: float | None, median: float | None = None, metric: str = ""
+) -> Series | None:
+    """Return the series for a tool's mean and median, or None if it has reported neither as a number."""
+    centres = [each for each in (mean, median) if each is not None and math.isfinite(each)]
+    return summarised(make_series(benchmark, unit, centres[:1], metric), median) if centres else None
 
 
 def with_medians(series: Series) -> Series:

@@ -29,6 +29,7 @@ class Measurable(NamedTuple):
     """One of a run's benchmarks, with the details needed to make the steps that measure it."""
 
     name: str
+    """The name that the harness lists. Results get it `shortened`."""
     kind: MeasurementKind
     members: Sequence[str] = ()
     """The names of a batch's members."""
@@ -38,6 +39,8 @@ class Measurable(NamedTuple):
     """For a group of a hunt's inputs, whether to also record which functions take the time."""
     memory_metric: str = ""
     """For a profile, the metric of memory to explain, or "" for the time."""
+    qualified_name: str = ""
+    """The name with its program or module, under which some versions may list the benchmark."""
 
 
 class KindHandler:
@@ -200,6 +203,10 @@ def series_of(
     """Parse the result of a successful round into series. `run_format` is the run's storage format."""
     handler = handler_of(result)
     if run_format == 1:
+        # Rounds that were added to such a run later must get the same names as its first ones.
+        result = msgspec.structs.replace(
+            result, about=msgspec.structs.replace(result.about, measurement=None)
+        )
         return list(map(as_in_format_1_run, handler.series(harness, with_guessed_encoding(result, OUTPUT))))
     found = handler.chosen_series(harness, handler.series(harness, result))
     if failed := next((each for each in found if each.has_failed_runs), None):

@@ -147,7 +147,7 @@ class IndexedHistory:
         else:
             record, files = self.stored_history.read_import(name)
             record = indexer.with_claimed_names(record)
-            source = Source(record.name, files, record.guesses_encoding)
+            source = Source(record.name, files, record.is_format_1)
             indexer.add_import(record, RoundArrays(source, record.options))
 
 

@@ -68,11 +68,13 @@ class ImportRecord(Struct, frozen=True):
 
     The history hides that version, so that the results don't appear twice. It is "" if there is none to hide.
     """
-    guesses_encoding: bool = True
-    """Whether to guess the text encoding of the files, as older releases of perftui did.
+    is_format_1: bool = field(default=True, name="guesses_encoding")
+    """Whether the import was stored in format 1, and so must be read as it was then.
 
-    Their records lack this key, which is why the default is true. New imports set it to false.
+    Such records lack this key, which is why the default is true. New imports set it to false.
     """
+    labels: tuple[tuple[str, str, str, str], ...] = ()
+    """For each benchmark with several possible names: its configuration, its identity, and its `Label`."""
 
 
 class StoredHistory:

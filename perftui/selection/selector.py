@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from perftui.config.schema import Config
 from perftui.core.selection.group_batches import Members, form_batches
 from perftui.core.selection.request import Choice, SelectionRequest, SelectionResult
+from perftui.formats.limits import is_shortened
 from perftui.harnesses.registry import load_harness
 from perftui.model.errors import UsageError
 from perftui.model.manifest import Manifest
@@ -248,7 +249,8 @@ class Selector:
         if (names := self._request.listing(version)) is None:
             return None if version in self._request.broken else saved
         listing = Listing(names, self._request.artifacts.get(version) or (saved.artifact if saved else ""))
-        if listing != saved:
+        # Only a build can tell a later run what a shortened name stands for.
+        if listing != saved and not any(map(is_shortened, names)):
             self._cache.save_listing(self._id(version), listing)
         return listing
 

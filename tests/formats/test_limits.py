@@ -31,16 +31,23 @@ def test_series_and_names_have_limits(parse):
     assert len(parse("x" * MAX_NAME, *names)) == MAX_SERIES
     with pytest.raises(ResultError, match="more than 10,000 series"):
         parse("one", "two", *names)
-    with pytest.raises(ResultError, match="more than 10,000 characters"):
-        parse("x" * (MAX_NAME + 1))
+    first, again, other = (parse("x" * MAX_NAME + end)[0] for end in "aab")
+    assert first == again != other
+    assert len(first.benchmark + first.metric) < 300
 
 
 def test_a_listing_has_limits():
     harness = CommandHarness(validate(CommandSettings, {"run": "true"}), None)
     too_many = "\n".join(map(str, range(MAX_BENCHMARKS + 1)))
-    for listing, words in {too_many: "at most 100,000", "x" * (MAX_NAME + 1): "shorten it"}.items():
+
+    def parsed(listing):
         result = TaskResult("t", "i", TaskSubject(TaskKind.BUILD), Outcome.OK, 0, 0, files={LISTING: listing})
-        assert words in parse_result(result, harness).detail
+        return parse_result(result, harness)
+
+    assert "at most 100,000" in parsed(too_many).detail
+    built = parsed(f"a\n{'x' * 200_000}")
+    assert (built.outcome, built.listing) == (Outcome.OK, ("a",))
+    assert "more than 100 kB" in built.warnings[0]
 
 
 def test_parsing_time_is_linear_in_the_number_of_lines():

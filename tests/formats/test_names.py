@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from perftui.formats.names import asv_names, split_params, with_params
+from perftui_runners.common.stable_names import stable_name
 
 WORDS = st.text("ab1%2C,=[]/ \né", max_size=6)
 
@@ -22,7 +23,9 @@ def test_other_brackets_stay_in_the_name(name):
     [
         (["'a'", "'b'"], ["a", "b"]),
         (["'1'", "1"], ["'1'", "1"]),
-        (["<A at 0x1f>", "<A at 0x2f>"], ["<A> (0)", "<A> (1)"]),
+        (["<A at 0x1f>", "<A at 0x2f>"], ["<A>", "<A> #2"]),
+        (["'a'", "'1'", "1", "<A at 0x1f>", "<A at 0x2f>"], ["a", "'1'", "1", "<A>", "<A> #2"]),
+        (["{'b', 'a'}", "{10, 2}"], ["{'a'%2C 'b'}", "{10%2C 2}"]),
     ],
 )
 def test_asvs_parameters_get_distinct_and_stable_names(reprs, labels):
@@ -33,3 +36,17 @@ def test_asvs_parameters_get_distinct_and_stable_names(reprs, labels):
 @given(WORDS.filter(bool), st.dictionaries(WORDS.filter(bool), WORDS, min_size=1, max_size=3))
 def test_splitting_undoes_joining(name, params):
     assert split_params(with_params(name, params)) == (name, params)
+
+
+@pytest.mark.parametrize(
+    ("name", "stable"),
+    [
+        ("t[<function f at 0x7f3a2c1d4e50>-<Mock id='140234567890123'>]", "t[<function f>-<Mock>]"),
+        ("adds(shop.Cart@1b6d3586, [I@4554617c)", "adds(shop.Cart, [I)"),
+        ("BenchmarkA/0xc000012345", "BenchmarkA/0x"),
+        ("t[frozenset({'b, }', ('c', {'z', 'y'}), 'a'})]", "t[frozenset({'a', 'b, }', ('c', {'y', 'z'})})]"),
+        *((name, name) for name in ("t[{'b': 1, 'a': 2}]", "mask/0xffffffffffff", "lib@abc1234", "a{(, 'b")),
+    ],
+)
+def test_a_stable_name_has_no_address_and_no_order_of_a_set(name, stable):
+    assert stable_name(name) == stable

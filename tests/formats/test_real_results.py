@@ -34,7 +34,7 @@ def test_jmhs_tables_have_the_names_of_its_json():
 
 def test_pytest_benchmark_gives_its_rounds_or_else_their_median():
     full, saved = read(text_of("pytest-benchmark.json")), read(text_of("pytest-benchmark-saved.json"))
-    assert {each.origin for each in full} == {Origin(COMMIT, COMMITTED, "shop")}
+    assert {each.origin for each in full} == {Origin(COMMIT, COMMITTED, "shop", "", "")}
     assert [len(each.series.values) for each in full] == [3, 3, 3]
     assert names_and_values(saved) == [
         (name, metric, statistics.median(rest)) for name, metric, *rest in names_and_values(full)
@@ -134,9 +134,11 @@ def test_gos_configuration_lines_keep_runs_apart():
         text = f"goos: linux\n{first}\nBenchmarkA-2 1 5 ns/op\n{second}\nBenchmarkA-2 1 4 ns/op\n"
         return [each.origin for each in read(text)]
 
-    assert [each.configuration for each in origins("note: old", "note: new")] == ["note=old", "note=new"]
-    assert origins("commit: a\ncpu: x", "commit: b\ncpu: y") == [Origin("a"), Origin("b")]
-    assert origins("", "warning: slow") == [Origin(), Origin()]
+    assert [each.configuration for each in origins("cpu: x", "cpu: y")] == ["cpu=x,procs=2", "cpu=y,procs=2"]
+    assert origins("commit: a\ncpu: x", "commit: b\ncpu: y") == [
+        Origin(v, None, "", "procs=2", "") for v in "ab"
+    ]
+    assert origins("", "warning: slow") == [Origin("", None, "", "procs=2", "")] * 2
 
 
 @pytest.mark.parametrize(("kind", "first"), [("json", 6.63838e-07), ("csv", 8.00346e-07), ("txt", 9.66e-07)])

@@ -23,7 +23,16 @@ FILES = {
     "hyperfine.csv": "hyperfine",
     "junit-pytest.xml": "junit",
     "junit-surefire.xml": "junit",
+    "vitest-1.json": "vitest",
+    "vitest-3.json": "vitest",
+    "vitest-5.json": "vitest",
+    "pyperf.json": "pyperf",
+    "catch2.xml": "catch2",
+    "benchmarkdotnet.json": "benchmarkdotnet",
+    "bmf.json": "bmf",
+    "data.js": "github-action-benchmark",
 }
+NEWER = ("vitest", "pyperf", "catch2", "benchmarkdotnet", "bmf", "github-action-benchmark")
 WRITTEN = {
     "csv": "version,benchmark,metric,unit,better,value,iteration\n1.0,Café.adds,time,s,lower,0.5,1\n",
     "hopper": "Project;Version;SHA;Configuration;Test;RawVal\nShop;1.0;-;Duration;Café.adds;0.5\n",
@@ -65,9 +74,10 @@ def test_other_encodings_are_refused_unless_the_import_is_an_old_one(encoding):
         text = f"Grüße\n{text}"
         with pytest.raises(ResultError, match=r"^it is not UTF-8 text \(line \d .*iconv"):
             read(text.encode(encoding))
-        if encoding != "utf-32-be":  # Without a byte-order mark, it was never read.
-            stored = Source("", {"": text.encode(encoding)}, guesses_encoding=True)
-            assert list(read_source(stored)) == read(text), name
+        # Without a byte-order mark, UTF-32 was never read.
+        if encoding != "utf-32-be" and FILES.get(name) not in NEWER:
+            stored = Source("", {"": text.encode(encoding)}, is_format_1=True)
+            assert [each.series for each in read_source(stored)] == [each.series for each in read(text)], name
 
 
 def test_a_companion_file_in_another_encoding_is_named():
@@ -83,7 +93,7 @@ def test_joined_files_give_the_results_of_each(name):
     assert read(f"\ufeff{TEXTS[name]}\n" * 2) == read(TEXTS[name]) * 2
 
 
-@pytest.mark.parametrize("name", [name for name in TEXTS if name.endswith(("json", "xml", "lines"))])
+@pytest.mark.parametrize("name", [name for name in TEXTS if name.endswith(("json", "xml", "lines", "js"))])
 def test_a_document_that_is_cut_anywhere_is_refused(name):
     text = TEXTS[name].strip()
     for end in range(1, len(text), len(text) // 100 + 1):

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..common.context import RunnerError, Site, venv_variables
+from ..common.names import asv_names, split_params
 from .plan import Plan
 
 TYPE_CHECKING = False  # Importing `typing` would slow the start of a round.
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 _LIBRARIES = str(Path(__file__).with_name("lib"))
 _SELDOM_USED = ("cProfile", "inspect", "tempfile", "textwrap", "tokenize")
-_names: Any = importlib.import_module(f"{__package__}.lib.names")
 
 
 class Suite:
@@ -83,7 +83,7 @@ class Suite:
 
         The parameters are looked up by name, because their order may differ between processes.
         """
-        base, _ = _names.split_params(name)
+        base, _ = split_params(name)
         module = importlib.import_module(self._places[base][0])
         if len(self._places[base]) == 1:
             raise RunnerError(f"the module {name} could not be imported when the suite was listed")
@@ -101,18 +101,18 @@ class Suite:
 
     def import_module_of(self, name: str) -> None:
         """Import what `find` needs for a benchmark, without creating any object of the benchmark's class."""
-        module, *_, library, _ = self._places[_names.split_params(name)[0]]
+        module, *_, library, _ = self._places[split_params(name)[0]]
         _library(library)
         importlib.import_module(module)
 
     def kind_of(self, name: str) -> str:
         """Return the name of the asv class that runs a benchmark, such as `TimeBenchmark`."""
-        return self._places[_names.split_params(name)[0]][-1]
+        return self._places[split_params(name)[0]][-1]
 
 
 def names_of(benchmark: Any) -> list[str]:
     """Return a benchmark's names, one for each combination of its parameters."""
-    return list(_names.asv_names(benchmark.name, benchmark.param_names, benchmark.params))
+    return asv_names(benchmark.name, benchmark.param_names, benchmark.params)
 
 
 def _not_imported(name: str) -> list[str]:

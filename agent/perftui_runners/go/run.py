@@ -36,7 +36,7 @@ def list_benchmarks(site: Site, listing: str, args: list[str], exclude: list[str
             for name in _leaf_benchmarks(site, program, function, args)
         }
 
-    write_listing(site, listing, benchmarks_of)
+    write_listing(site, listing, benchmarks_of, are_unique=True)
 
 
 def measure(site: Site, output: str, benchmark: str, names_file: str, args: list[str]) -> None:

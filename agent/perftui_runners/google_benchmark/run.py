@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..common import lockstep
 from ..common.call_counts import repetitions_wanted
-from ..common.context import Site
+from ..common.context import RunnerError, Site
 from ..native.hooks import has_hook
 from ..native.programs import Program, escape_regex, has_flag, write_listing, write_round
 from . import turns
@@ -26,6 +27,8 @@ class _Abilities(NamedTuple):
     has_time_suffix: bool
     """Whether --benchmark_min_time ends in `s`, as it does from 1.8 on. Earlier releases reject that."""
     has_hook: bool
+    duplicates: list[str]
+    """The names that several of its benchmarks have."""
 
 
 def list_benchmarks(site: Site, listing: str, args: list[str]) -> None:
@@ -33,13 +36,16 @@ def list_benchmarks(site: Site, listing: str, args: list[str]) -> None:
 
     def benchmarks_of(program: Program) -> dict[str, str]:
         has_time_suffix = "<integer>x" in program.run(site, ["--help"]).stdout
-        abilities = _Abilities(has_time_suffix, has_hook(site.artifacts / program.file))
+        abilities = _Abilities(has_time_suffix, has_hook(site.artifacts / program.file), [])
         _abilities_file(site, program).write_text(json.dumps(abilities))
         words = [*_adapt_min_time(site, program, args), "--benchmark_list_tests=true", *_CONSOLE]
         # A custom main function may print other lines. They are what remains when no benchmark matches.
         other_output = program.run(site, [*words, "--benchmark_filter=^$"]).stdout.splitlines()
         lines = program.output(site, words).splitlines()
-        return {line: line for line in lines if line.strip() and line not in other_output}
+        names = Counter(line for line in lines if line.strip() and line not in other_output)
+        abilities.duplicates.extend(name for name, count in names.items() if count > 1)
+        _abilities_file(site, program).write_text(json.dumps(abilities))
+        return {name: name for name in names}
 
     (site.home / "traits.json").write_text(json.dumps(turns.SourceTraits.of(site.checkout)))
     write_listing(site, listing, benchmarks_of)
@@ -49,6 +55,10 @@ def measure(site: Site, output: str, benchmark: str, names_file: str, args: list
     """Measure one round of `benchmark`, or of all the benchmarks in `names_file`."""
 
     def run(program: Program, names: list[str]) -> dict[str, object]:
+        if shared := set(names).intersection(_abilities(site, program).duplicates):
+            raise RunnerError(
+                f"several benchmarks of {program.label} are called {min(shared)}. Give each its own name"
+            )
         reason = turns.why_no_turns(names[0], args)
         if lockstep.channel and not reason:
             text, console = _run_in_turns(site, program, names, args)

@@ -9,7 +9,6 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +17,7 @@ from urllib.parse import quote
 
 from ..common import lockstep
 from ..common.context import Site
+from ..common.program_index import look_up, write_index
 from ..common.stand_ins import junit_prefix, write_stand_ins
 from ..jvm.jdk import jdk_program
 from . import jmh_timer, module_info
@@ -49,14 +49,9 @@ def list_tests(site: Site, listing: str, jvm_args: list[str]) -> None:
     ]
     if not found:
         sys.exit("JUnit found no enabled tests in this version. Check harness.module.")
-    copies = Counter(test for _, test in found)
-    index = {
-        test if copies[test] == 1 else f"{test}[module={quote(folder)}]": (folder, test)
-        for folder, test in found
-    }
-    (site.home / _INDEX).write_text(json.dumps(index))
-    write_stand_ins(site, {name: prefix for name in index if (prefix := junit_prefix(name))})
-    Path(listing).write_text("".join(f"{name}\n" for name in index), encoding="utf-8")
+    places = [(test, f"{test}[module={quote(folder)}]", (folder, test)) for folder, test in found]
+    names = write_index(site.home / _INDEX, listing, places)
+    write_stand_ins(site, {name: prefix for name in names if (prefix := junit_prefix(name))})
 
 
 def measure(site: Site, names: list[str], output: str, **timing: Any) -> None:
@@ -92,11 +87,9 @@ def group_by_module(site: Site, names: list[str]) -> Iterator[tuple[module_info.
 
     They come as a dict from benchmark name to test name. Names that this version lacks are left out.
     """
-    index = json.loads((site.home / _INDEX).read_bytes())
+    index = look_up(site.home / _INDEX, names)
     for module in module_info.load(site.artifacts):
-        if tests := {
-            name: index[name][1] for name in names if name in index and index[name][0] == module.folder
-        }:
+        if tests := {name: test for name, (folder, test) in index.items() if folder == module.folder}:
             yield module, tests
 
 

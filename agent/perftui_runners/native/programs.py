@@ -7,12 +7,12 @@ import os
 import re
 import shutil
 import subprocess
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..common.context import RunnerError, Site
+from ..common.program_index import look_up, write_index
 
 # The installers of Rust and Go put their tools here. An SSH login often has neither folder on its PATH.
 _USUAL_PLACES = ("~/.cargo/bin", "/usr/local/go/bin")
@@ -126,22 +126,21 @@ def library_environment(site: Site) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": os.pathsep.join(paths)} if libraries.is_dir() else {}
 
 
-def write_listing(site: Site, listing: str, benchmarks_of: Callable[[Program], dict[str, str]]) -> None:
+def write_listing(
+    site: Site, listing: str, benchmarks_of: Callable[[Program], dict[str, str]], are_unique: bool = False
+) -> None:
     """Write the names of all programs' benchmarks, and an index of the program that has each.
 
     `benchmarks_of` returns a program's benchmarks, as a dict from the name to list to the name that the
-    program itself uses. A name that several programs have is prefixed with each program's label.
+    program itself uses. A name that several programs have is prefixed with each program's label, which is
+    never needed with `are_unique`.
     """
     found = [
-        (program, *pair) for program in _stored_programs(site) for pair in benchmarks_of(program).items()
+        (name.strip(), (name if are_unique else f"{program.label}::{name}").strip(), (program._asdict(), own))
+        for program in _stored_programs(site)
+        for name, own in benchmarks_of(program).items()
     ]
-    counts = Counter(name for _, name, _ in found)
-    index = {
-        (name if counts[name] == 1 else f"{program.label}::{name}").strip(): (program._asdict(), own_name)
-        for program, name, own_name in found
-    }
-    (site.home / "index.json").write_text(json.dumps(index))
-    Path(listing).write_text("".join(f"{name}\n" for name in index), encoding="utf-8")
+    write_index(site.home / "index.json", listing, found)
 
 
 def write_round(
@@ -174,10 +173,8 @@ def group_by_program(site: Site, names: Sequence[str]) -> dict[Program, dict[str
     Each program gets a dict from its own name for a benchmark to the name in `names`. Names that this version
     does not list are left out.
     """
-    index = json.loads((site.home / "index.json").read_text())
     wanted: dict[Program, dict[str, str]] = {}
-    for name in filter(index.__contains__, names):
-        program, own_name = index[name]
+    for name, (program, own_name) in look_up(site.home / "index.json", names).items():
         wanted.setdefault(Program(**program), {})[own_name] = name
     return wanted
 

@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from ..common.context import Site, venv_variables
+from ..common.stable_names import StableNames
 from .codspeed import CodspeedSettings
 
 # Without the plugin `warnings`, no warning is an error, and none is stored at each repetition.
@@ -50,7 +51,9 @@ def run_pytest(site: Site, plugin: object, args: list[str], paths: list[str]) ->
     options = ["-q", "--tb=short", "--color=no", *args, "--rootdir=."]
     options += [word for name in _BLOCKED_PLUGINS for word in ("-p", f"no:{name}")]
     options += [f"--override-ini={setting}" for setting in _OVERRIDES]
-    return int(pytest.main([*options, *paths], plugins=[_OptionFilter(), CodspeedSettings(), plugin]))
+    return int(
+        pytest.main([*options, *paths], plugins=[_OptionFilter(), _StableIds(), CodspeedSettings(), plugin])
+    )
 
 
 def make_temporary_root() -> str:
@@ -62,6 +65,22 @@ def make_temporary_root() -> str:
     root = Path(tempfile.gettempdir(), f"perftui-pytest-{os.getuid()}")
     root.mkdir(mode=0o700, exist_ok=True)
     return str(root)
+
+
+class _StableIds:
+    """A pytest plugin that gives each test the same id in every process, as `stable_name` describes."""
+
+    def __init__(self) -> None:
+        self._names = StableNames()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if (stable := self._names.of(item.nodeid)) == item.nodeid:
+            return
+        if hasattr(item, "_id"):  # From pytest 9.2 on, an id is an object.
+            item._id = item._id.parse(stable)
+        else:
+            setattr(item, "_nodeid", stable)  # noqa: B010
 
 
 class _OptionFilter:

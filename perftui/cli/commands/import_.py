@@ -38,9 +38,10 @@ def import_(
 ) -> None:
     """Add results from other tools to the history.
 
-    Reads JMH, pytest-benchmark, asv, Go, Criterion, Google Benchmark, hyperfine, JUnit XML, hopper CSV and
-    perftui's `lines` format. Importing a file twice adds nothing. If a file can't be read, it is put in
-    quarantine (see `perftui quarantine`), the others are still imported, and the exit code is 3.
+    Reads JMH, pytest-benchmark, pyperf, asv, Go, Criterion, Google Benchmark, Catch2, vitest,
+    BenchmarkDotNet, hyperfine, JUnit XML, Bencher Metric Format, github-action-benchmark's data.js, hopper
+    CSV and perftui's `lines` format. Importing a file twice adds nothing. If a file can't be read, it is put
+    in quarantine (see `perftui quarantine`), the others are still imported, and the exit code is 3.
     """
     from msgspec.structs import replace
 
@@ -78,7 +79,7 @@ def import_(
     with indexed_history_in(store_settings) as indexed:
         if settings:
             indexed.save_project(describe_project(with_project_name(settings, naming.name)))
-        importer = FileImporter(indexed, store_settings)
+        importer = FileImporter(indexed, store_settings, sources)
         for source_files in sources:
             importer.import_file(source_files, options, repo)
         raise typer.Exit(importer.print_summary())

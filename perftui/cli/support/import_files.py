@@ -14,6 +14,7 @@ from perftui.formats.units import UNKNOWN_METRIC
 from perftui.history.changes import by_rank
 from perftui.history.importing.find_files import SourceFiles
 from perftui.history.importing.import_source import Import, read_import
+from perftui.history.importing.leftovers import Leftovers
 from perftui.history.importing.quarantine import (
     QuarantinedImport,
     drop_imported,
@@ -21,10 +22,12 @@ from perftui.history.importing.quarantine import (
     quarantine_source,
 )
 from perftui.history.importing.resolve_versions import CommitResolver
+from perftui.history.importing.series_names import Label
 from perftui.history.indexed import IndexedHistory
 from perftui.history.projects.describe import current_name
 from perftui.history.stored import ROUND_NUMBER, ImportOptions
 from perftui.model.errors import ExitCode, ResultError, UsageError
+from perftui.model.results import DEFAULT_CONFIGURATION
 from perftui.model.rules import Rule
 from perftui.model.text import count
 from perftui.report.export.measurements import write_rows
@@ -53,7 +56,7 @@ def preview(
     sources: Sequence[SourceFiles], options: ImportOptions, repo: str | None, rules: Sequence[Rule]
 ) -> ExitCode:
     """Print the rows that importing the files would add, and store nothing."""
-    code = ExitCode.DONE
+    code, leftovers = ExitCode.DONE, Leftovers(sources)
     for source_files in sources:
         try:
             parsed = read_import(
@@ -63,15 +66,22 @@ def preview(
             print_stderr(f"error: {source_files.name} can't be imported: {_reason(error)}.")
             code = ExitCode.INCOMPLETE
         else:
-            write_rows(parsed.measurements(rules), sys.stdout)
+            if reason := leftovers.reason(parsed, None):
+                _report_leftover(parsed, reason)
+            else:
+                write_rows(parsed.measurements(rules), sys.stdout)
     return code
 
 
 class FileImporter:
     """Adds result files to a history, and puts those that can't be parsed in quarantine."""
 
-    def __init__(self, indexed: IndexedHistory, store: Store) -> None:
+    def __init__(self, indexed: IndexedHistory, store: Store, sources: Sequence[SourceFiles] = ()) -> None:
+        """`sources` are all the files that will be imported."""
         self._indexed, self._store = indexed, store
+        self._leftovers = Leftovers(sources)
+        self._stated: dict[tuple[str, str, Label], str] = {}
+        """With `--configuration`, the one that the files state for each project, version and benchmark."""
         self._quarantined = find_quarantined()
         self._benchmarks: defaultdict[str, set[str]] = defaultdict(set)
         """The names of the benchmarks that got new values, by project."""
@@ -114,6 +124,10 @@ class FileImporter:
 
     def _add(self, parsed: Import) -> None:
         name, arrays = parsed.source.name, parsed.arrays
+        if reason := self._leftovers.reason(parsed, self._indexed.database):
+            _report_leftover(parsed, reason)
+            return
+        self._check_configurations(parsed)
         if not parsed.store(self._indexed):
             print_stderr(f"{name}: nothing new, as it was imported before.")
             if parsed.lacks_version:
@@ -122,14 +136,20 @@ class FileImporter:
                     "name that version with --version."
                 )
             return
-        for project, _, benchmark, *_ in arrays.series:
-            self._benchmarks[project].add(benchmark)
-        benchmarks = count(len({each[2] for each in arrays.series}), "benchmark")
+        for key, label in parsed.labels.items():
+            self._benchmarks[key.project].add(label.benchmark)
+        benchmarks = count(len({each.benchmark for each in parsed.labels.values()}), "benchmark")
         projects = ", ".join(dict.fromkeys(project for project, _ in arrays.versions))
         versions = parsed.record.versions
         at = count(len(versions), "version") if len(versions) > 1 else versions[0][2].short
         print_stderr(f"{name}: added {count(arrays.values, 'value')} of {benchmarks} at {at} to {projects}.")
         print_stderr(f"  Stored as {self._store.url}/{parsed.name}")
+        configurations = list(dict.fromkeys(each.configuration for each in parsed.labels.values()))
+        if configurations != [parsed.record.options.configuration or DEFAULT_CONFIGURATION]:
+            shown = "; ".join(configurations[:_MAX_CHANGES_SHOWN])
+            print_stderr(
+                f"  Filed under the {count(len(configurations), 'configuration').removeprefix('1 ')} {shown}."
+            )
         if any(name[3] == UNKNOWN_METRIC for name in arrays.series):
             print_stderr(
                 "  The file names no unit, so its values are not checked for changes. "
@@ -145,6 +165,22 @@ class FileImporter:
                     f"  If its {rounds:,} rounds each measured a different version, "
                     f"give --version 'v{ROUND_NUMBER}'."
                 )
+
+    def _check_configurations(self, parsed: Import) -> None:
+        """Raise `ResultError` if `--configuration` would merge them with an earlier file's results."""
+        if not parsed.record.options.configuration:
+            return
+        ids = [version.id for *_, version in parsed.record.versions]
+        stated = {
+            (key.project, ids[at], parsed.labels[key]): key.configuration for key, at in parsed.arrays.cells()
+        }
+        for cell, configuration in stated.items():
+            if (earlier := self._stated.get(cell, configuration)) != configuration:
+                raise ResultError(
+                    f"its results are from {configuration} and an earlier file's from {earlier}, and "
+                    "--configuration would make them one series; give this file another --configuration"
+                )
+        self._stated |= stated
 
     def _report_quarantined(self, entry: QuarantinedImport) -> None:
         self._refused += 1
@@ -164,6 +200,13 @@ class FileImporter:
         if self._refused:
             print_stderr(f"{count(self._refused, 'file')} could not be imported; see `perftui quarantine`.")
         return ExitCode.INCOMPLETE if self._refused else ExitCode.DONE
+
+
+def _report_leftover(parsed: Import, reason: str) -> None:
+    print_stderr(
+        f"{parsed.source.name}: left out as a result of an earlier run, because {reason}. "
+        "To import it anyway, name the file itself."
+    )
 
 
 def _reason(error: ResultError | OSError) -> str:

@@ -84,14 +84,15 @@ class TaskBuilder:
 
     def _describe(self, benchmark: int) -> Measurable:
         state = self._state
-        name, kind = state.benchmarks.name(benchmark), state.benchmarks.kind(benchmark)
+        name, kind = state.benchmarks.full_name(benchmark), state.benchmarks.kind(benchmark)
         if kind is MeasurementKind.BATCH:
             members = state.selection.batches[benchmark].members
-            return Measurable(name, kind, members=tuple(map(state.benchmarks.name, members)))
+            return Measurable(name, kind, members=tuple(map(state.benchmarks.full_name, members)))
         if kind is MeasurementKind.INPUT_GROUP:
             inputs, is_searching = state.hunt.inputs_of(benchmark), state.hunt.is_searching(benchmark)
             return Measurable(name, kind, inputs=inputs, samples_functions=is_searching)
-        return Measurable(name, kind, memory_metric=state.manifest.profiled_metric)
+        qualified = state.benchmarks.qualified_name(benchmark)
+        return Measurable(name, kind, memory_metric=state.manifest.profiled_metric, qualified_name=qualified)
 
 
 def _benchmarks_in(queue: Iterable[QueuedTask]) -> set[int]:

@@ -17,7 +17,8 @@ from perftui.harnesses.base import Site, Step, shell
 from perftui.harnesses.runtime import RUNTIME, runtime_command
 from perftui.harnesses.shell_paths import paths_named_in
 from perftui.model.work import TaskKind
-from perftui.runs.results.parsing import LISTING, PLATFORMS
+from perftui.runs.results.parsing import LISTING, PLATFORMS, QUALIFIED
+from perftui_agent.listing import QUALIFIED_SUFFIX
 from perftui_agent.stubs import agent_pb2 as pb
 
 _DESCRIBE_SYSTEM = (
@@ -70,7 +71,7 @@ class BuildTasks:
         timeout = project.config.build.timeout
         task = self._new_task(queued, {**project.config.env.set, "PERFTUI_VERSION": site.version.id})
         task.clear.append(site.home)
-        task.collect[LISTING] = site.listing
+        task.collect[LISTING], task.collect[QUALIFIED] = site.listing, site.listing + QUALIFIED_SUFFIX
         if project.runner_files:
             task.inputs.add(digest=project.runner_files, folder=site.probes, once=True)
         # The scripts come before the sources, so that a commit's own copy of a script replaces them.

@@ -9,6 +9,7 @@ from perftui.coordinator.tasks.sources import VersionSources
 from perftui.coordinator.tasks.steps import add_steps, new_task
 from perftui.core.scheduling.queue import QueuedTask
 from perftui.core.subjects import subject_of
+from perftui.formats.limits import shortened
 from perftui.harnesses.base import OUTPUT, Site, Step, Tracing, shell
 from perftui.harnesses.measurement_kinds import HANDLERS, Measurable, names_file
 from perftui.model.work import MeasurementKind
@@ -29,8 +30,12 @@ class MeasuringTasks:
         """Return the task that measures one round of a benchmark at a version."""
         project, handler = self._project.of(queued.version), HANDLERS[benchmark.kind]
         config = project.config
-        about = subject_of(queued, project.manifest, self._sources.versions, benchmark.name, benchmark.kind)
+        about = subject_of(
+            queued, project.manifest, self._sources.versions, shortened(benchmark.name), benchmark.kind
+        )
         env = {**config.env.set, "PERFTUI_BENCHMARK": benchmark.name, "PERFTUI_ROUND": str(about.round)}
+        if benchmark.qualified_name:
+            env["PERFTUI_QUALIFIED_NAME"] = benchmark.qualified_name
         site = self._sources.site(queued.version, agent)
         task = new_task(queued, about, {**env, "PERFTUI_VERSION": site.version.id})
         task.timed = True
@@ -43,7 +48,7 @@ class MeasuringTasks:
         task.collect[handler.output] = site.output
         if handler.must_be_listed:
             task.listed_in = site.listing
-            task.listed_as = benchmark.name
+            task.listed_as = "\n".join(filter(None, [benchmark.name, benchmark.qualified_name]))
         if queued.in_lockstep:
             (step,) = steps
             task.lockstep.group, task.lockstep.benchmark = str(about.block), benchmark.name

@@ -22,6 +22,15 @@ class BenchmarkQueries(Queries):
     def name(self, benchmark: int) -> str:
         return self._work.catalogue.names[benchmark]
 
+    def full_name(self, benchmark: int) -> str:
+        """Return the name that the harness lists, which is longer than `name` if that is shortened."""
+        name = self.name(benchmark)
+        return self._work.catalogue.full_names.get(name, name)
+
+    def qualified_name(self, benchmark: int) -> str:
+        """Return a benchmark's name with its program or module, or "" if its harness has no such names."""
+        return self._work.catalogue.qualified_names.get(self.name(benchmark), "")
+
     def names(self) -> tuple[str, ...]:
         """Return a copy of all names, in the order of their numbers."""
         return tuple(self._work.catalogue.names)

@@ -1,7 +1,7 @@
 """The benchmarks of a run, which become known as its versions are built."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from perftui.model.events import BenchmarksListed
@@ -20,6 +20,8 @@ class BenchmarkCatalogue:
         self.kinds: list[MeasurementKind] = []
         """The kind of each benchmark, by its number."""
         self.numbers: dict[str, int] = {}
+        self.full_names: dict[str, str] = {}
+        self.qualified_names: dict[str, str] = {}
         self._synthetic: set[int] = set()
         """The benchmarks that perftui made itself: batches and input groups.
 
@@ -63,6 +65,15 @@ class BenchmarkCatalogue:
         """
         return dict(self._listings)
 
+    def known_as(self, names: Sequence[str], qualified: Mapping[str, str]) -> list[str]:
+        """Return this run's names for the benchmarks that a version lists.
+
+        A benchmark keeps the name under which it was first listed, even if this version lists it with its
+        program's name because another program has got a benchmark of that name, or the other way round.
+        """
+        known = {each: name for name, each in self.qualified_names.items()} if qualified else {}
+        return list(dict.fromkeys(known.get(qualified.get(name, ""), name) for name in names))
+
     def listing_event(self, version: int, names: Sequence[str]) -> BenchmarksListed:
         """Return the event that records a version's list of benchmarks. The catalogue is not changed."""
         present = set(names)
@@ -83,6 +94,9 @@ class BenchmarkCatalogue:
     def apply(self, event: BenchmarksListed) -> None:
         for name in event.added:
             self._add(name, MeasurementKind.SAVED_INPUT if name in self._saved_inputs else self._listed_kind)
+        # These are replaced and not updated, as snapshots share them.
+        self.full_names = self.full_names | event.full_names
+        self.qualified_names = self.qualified_names | event.qualified_names
         self._listings[event.version] = (len(self.names), frozenset(event.absent))
 
     def _add(self, name: str, kind: MeasurementKind) -> int:

@@ -8,9 +8,11 @@ from typing import Any
 import msgspec
 
 from perftui.formats.names import asv_names
+from perftui.formats.reading import Reading
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.json_in_log import convert, json_documents
 from perftui.formats.units import make_series
+from perftui.formats.upgrade_names import asv_labels
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
@@ -36,6 +38,7 @@ class _Result(msgspec.Struct):
     result: float | list[float | None] | None = None
     params: list[list[str]] | None = None
     samples: list[list[float | None] | float | None] | None = None
+    version: Any = None
 
 
 class _File(msgspec.Struct):
@@ -48,13 +51,17 @@ class _File(msgspec.Struct):
     python: str = ""
     params: dict[str, Any] = {}
     requirements: dict[str, Any] = {}
+    benchmark_version: dict[str, Any] = {}
+    """In asv's format 1, the hash of each benchmark's code."""
 
 
 def has_asv(text: str) -> bool:
     return '"commit_hash"' in text and bool(re.search(r'"(results|requirements)"\s*:\s*\{', text))
 
 
-def read_asv(text: str, index: str | None = None, machine: str | None = None) -> Iterator[Entry]:
+def read_asv(
+    text: str, reading: Reading, index: str | None = None, machine: str | None = None
+) -> Iterator[Entry]:
     """Yield an entry for each benchmark in an asv result file.
 
     `index` is the text of asv's benchmarks.json, and `machine` is the text of its machine.json.
@@ -65,13 +72,15 @@ def read_asv(text: str, index: str | None = None, machine: str | None = None) ->
         configuration = "/".join(filter(None, [str(host), _environment(file)]))
         origin = Origin(file.commit_hash, seconds_of(file.date and file.date / 1000), "", configuration)
         found = [
-            each for name, raw in file.results.items() for each in _series(name, raw, file, index_entries)
+            Entry(origin, series, "", former if reading.is_format_1 else "", code)
+            for name, raw in file.results.items()
+            for series, former, code in _series(name, raw, file, index_entries)
         ]
         if file.results and not found:
             raise ResultError(
                 f"each of its {len(file.results):,} benchmarks failed or was skipped; run asv again"
             )
-        yield from (Entry(origin, series) for series in found)
+        yield from found
 
 
 def _document(text: str, file: str) -> dict[str, Any]:
@@ -86,7 +95,10 @@ def _environment(file: _File) -> str:
     return file.env_name or "-".join(filter(None, [file.python and f"py{file.python}", *pins]))
 
 
-def _series(name: str, raw: object, file: _File, index_entries: dict[str, Any] | None) -> Iterator[Series]:
+def _series(
+    name: str, raw: object, file: _File, index_entries: dict[str, Any] | None
+) -> Iterator[tuple[Series, str, str]]:
+    """Yield each of a benchmark's series, with its name in format 1 and asv's hash of its code."""
     if file.result_columns and isinstance(raw, list):
         raw = dict(zip(file.result_columns, raw, strict=False))
     result = convert(raw if isinstance(raw, dict) else {"result": raw}, _Result, "asv")
@@ -98,11 +110,14 @@ def _series(name: str, raw: object, file: _File, index_entries: dict[str, Any] |
         raise ResultError(f"{name} does not have a result for each combination of its parameters")
     benchmark, keys = _describe(name, len(params), index_entries)
     samples = dict(enumerate(result.samples or []))
+    code = str(result.version or file.benchmark_version.get(name) or "")
+    former_names = asv_names(name, keys, params, asv_labels)
     for place, each in enumerate(asv_names(name, keys, params)):
         if centre := _finite(centres[place]):
             own_samples = samples.get(place)
             values = _finite(*own_samples) if isinstance(own_samples, list) else []
-            yield make_series(each, benchmark.unit, values or centre, _METRICS.get(benchmark.type, ""))
+            series = make_series(each, benchmark.unit, values or centre, _METRICS.get(benchmark.type, ""))
+            yield series, former_names[place], code
 
 
 def _finite(*values: float | None) -> list[float]:

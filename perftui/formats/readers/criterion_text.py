@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from perftui.formats.identity import Duplicates
+from perftui.formats.reading import Reading
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
@@ -13,7 +17,16 @@ _QUANTITY = r"(\d+(?:[.,]\d+)?) ([^\s\]%]+(?: [^\W\d][^\s\]%]*){0,4})"
 _INTERVAL = re.compile(rf"\s*{_QUANTITY}\s+{_QUANTITY}\s+{_QUANTITY}\s*\]")
 _ESTIMATE = re.compile(r"\b(time|thrpt):\s+\[(?=\s*[\d.,]*(?: |$))")
 _TEST = re.compile(r"test (.+?)\s+\.\.\. ?")
-_BENCH = re.compile(r"bench:\s+(\d[\d,]*(?:\.\d+)?) ([^()]{1,40}?)/iter")
+_BENCH = re.compile(r"bench:\s+(\d[\d,]*(?:\.\d+)?) (?:([^()]{1,40}?)/iter|(\S{1,40}) \(\+/-)")
+_NO_RESULT = re.compile(r"(ok|ignored|FAILED)\b")
+_RUNNING = re.compile(r"Running .*?([\w-]{1,200})-([0-9a-f]{16})(?:\.exe)?[)`]?(?: --bench.*)?")
+_ANALYSING = re.compile(r"^Benchmarking (.+): Analyzing$")
+_CHATTER = re.compile(
+    r"^(Benchmarking |Running |Warning: |Found \d+ outliers|Gnuplot not|\d+ \([\d.]+%\) )"
+    r"|(time|thrpt|change): +\[|^(No change in|Change within|Performance has) "
+)
+"""The lines that Criterion prints besides names."""
+_NAME_COLUMN = 23
 _SIGNATURE = re.compile(rf"\btime:\s+\[{_QUANTITY}\s|{_BENCH.pattern}")
 _RATE = re.compile(r"([KMG]?)(i?)(B|b|elem)/s")
 _RATES = {"B": "B/s", "b": "bits/s", "elem": "elements/s"}
@@ -23,35 +36,84 @@ def has_criterion_text(text: str) -> bool:
     return bool(_SIGNATURE.search(text))
 
 
-def read_criterion_text(text: str) -> Iterator[Entry]:
+def read_criterion_text(text: str, reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each result in Criterion's console output.
+
+    A benchmark's name begins with its bench target, if the text has Cargo's lines that name it.
+    """
+    target = program = ""
+    duplicates = Duplicates()
+    for found in _results(text, reading):
+        if isinstance(found, Series):
+            # Two packages may have targets of one name. Only their programs' hashes then differ.
+            name = duplicates.name(f"{target}::{found.benchmark}", program) if target else found.benchmark
+            yield Entry(Origin(), replace(found, benchmark=name), plain_name=found.benchmark)
+        elif running := _RUNNING.fullmatch(found):
+            target, program = running[1], running[2]
+        elif found.startswith("Finished "):
+            duplicates = Duplicates()
+
+
+def _results(text: str, reading: Reading) -> Iterator[Series | str]:
+    """Yield the series of each result, and every other line as it is.
 
     For a result like `[1.0 ms 1.1 ms 1.2 ms]`, the value is the middle one, Criterion's best estimate.
     """
-    name = above = test = ""
+    name = above = test = analysed = ""
+    is_after_gap = is_above_first = True
+    is_strict = not reading.is_format_1
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         # What a benchmark prints may come between its name and its number.
         if started := _TEST.match(line):
-            test = started[1]
-        if test and (bench := _BENCH.search(line)):
-            yield Entry(Origin(), make_series(test, bench[2], [float(bench[1].replace(",", ""))]))
+            test = "" if is_strict and _NO_RESULT.match(line, started.end()) else started[1]
+        if (bench := _BENCH.search(line)) and test:
+            yield make_series(test, _bencher_unit(bench), [float(bench[1].replace(",", ""))])
             test = ""
         elif started and line[started.end() :].startswith("bench:"):
             raise _cut_short_error(number)
+        elif bench and is_strict:
+            raise _no_name_error(number)
         elif estimate := _ESTIMATE.search(line):
             if not (interval := _INTERVAL.match(line, estimate.end())):
                 raise _cut_short_error(number)
             value, unit = float(interval[3].replace(",", ".")), interval[4]
             if estimate[1] == "time":
-                # A long name has a line of its own.
-                if not (name := line[: estimate.start()].strip() or above):
-                    raise ResultError(f"line {number} has a time but no name; put the name before it")
-                yield Entry(Origin(), _time(name, value, unit))
+                before = line[: estimate.start()].strip()
+                if not (
+                    name := _name(before, above, is_above_first, analysed) if is_strict else before or above
+                ):
+                    raise _no_name_error(number)
+                analysed = ""
+                yield _time(name, value, unit)
             elif name and (rate := _RATE.fullmatch(unit)):
                 factor = (1024 if rate[2] else 1000) ** ["", "K", "M", "G"].index(rate[1])
                 unit = _RATES[rate[3]]
-                yield Entry(Origin(), make_series(name, unit, [value * factor], f"time:{unit}"))
-        above = line or above
+                yield make_series(name, unit, [value * factor], f"time:{unit}")
+        else:
+            analysed = found[1] if (found := _ANALYSING.search(line)) else analysed
+            yield line
+        if line:
+            above, is_above_first = line, is_after_gap
+        is_after_gap = not line
+
+
+def _name(before: str, above: str, is_above_first: bool, analysed: str) -> str:
+    """Return the name of a benchmark whose time follows the text `before`, or "" if it is not certain.
+
+    `above` is the line above, and `is_above_first` says whether that follows an empty one. `analysed` is the
+    benchmark that Criterion has last said it is analysing.
+    """
+    if analysed and (before or above).endswith(analysed):
+        return analysed  # What the benchmark printed may stand in front of it.
+    if before:
+        return before
+    # Criterion gives a name a line of its own only if it is too long for its column.
+    may_be_name = len(above.encode()) > _NAME_COLUMN or (is_above_first and not analysed)
+    return above if may_be_name and not _CHATTER.search(above) else analysed
+
+
+def _bencher_unit(bench: re.Match[str]) -> str:
+    return bench[2] or bench[3]
 
 
 def printed_estimate(text: str, title: str) -> tuple[float, str] | None:
@@ -69,7 +131,7 @@ def printed_estimate(text: str, title: str) -> tuple[float, str] | None:
 def bencher_unit(text: str, title: str) -> str | None:
     """Return a benchmark's unit from a line like `test NAME ... bench: 12 ns/iter`, or None."""
     found = re.search(rf"(?s)test {re.escape(title)} \.\.\. .*?{_BENCH.pattern}", text)
-    return found[2] if found else None
+    return _bencher_unit(found) if found else None
 
 
 def _time(name: str, value: float, unit: str) -> Series:
@@ -77,6 +139,10 @@ def _time(name: str, value: float, unit: str) -> Series:
     if re.fullmatch(r"([^\x00-\x7f]|\?)+s", unit):
         unit = "µs"
     return make_series(name, unit, [value])
+
+
+def _no_name_error(number: int) -> ResultError:
+    return ResultError(f"line {number} has a result but no name; put the name before it")
 
 
 def _cut_short_error(number: int) -> ResultError:

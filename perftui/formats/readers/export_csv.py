@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
+from perftui.formats.reading import Reading
 from perftui.formats.series_cache import BoundedCache, SeriesTemplate
 from perftui.formats.text.csv_rows import Row, read_table, without_formula_guard
 from perftui.model.errors import ResultError
@@ -14,9 +15,9 @@ COLUMNS = ("version", "benchmark", "metric", "unit", "better", "value", "iterati
 _ROUND = ("version", "configuration", "benchmark", "metric", "unit", "better", "instance", "block", "round")
 
 
-def read_export_csv(lines: Iterable[str], unit: str | None) -> Iterator[Entry]:
-    """Yield an entry for each round. `unit` applies to rows that have none."""
-    rows, numbers = read_table(lines, COLUMNS, "value")
+def read_export_csv(lines: Iterable[str], reading: Reading) -> Iterator[Entry]:
+    """Yield an entry for each round."""
+    rows, numbers = read_table(lines, COLUMNS, "value", reading)
     templates = BoundedCache[SeriesTemplate]()
     for key, group in groupby(rows, _round_of):
         first = next(group)
@@ -25,7 +26,7 @@ def read_export_csv(lines: Iterable[str], unit: str | None) -> Iterator[Entry]:
             without_formula_guard(key[1]),
             key[2:6],
         )
-        template = templates.get(labels) or templates.add(labels, _template(labels, unit, first.line))
+        template = templates.get(labels) or templates.add(labels, _template(labels, reading.unit, first.line))
         values = (numbers.read(row.cell("value"), row.line) for row in chain([first], group))
         if finite := list(filter(math.isfinite, values)):
             yield Entry(Origin(version, configuration=configuration), template.fill(finite))

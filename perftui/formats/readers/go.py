@@ -24,10 +24,14 @@ _REPORTED_SPEED = "Unit MB/s own=true"
 A benchmark does that with `ReportMetric`. Such a speed becomes a primary metric.
 """
 _MAX_SETTINGS = 100
-_PROCESSORS = re.compile(r"-\d+$")
+PROCESSORS = re.compile(r"-\d+$")
+_AFTER_OUTPUT = re.compile(r"(Benchmark(?![a-z])\S{0,10000}+)( *\t *\d+ *\t.*)")
+"""A result whose line begins with something that the program has printed."""
+_BEGUN = re.compile(r"\s+\d+(\s+[\d.]+(\s.*)?)?\s*")
+_END = re.compile(r"^(PASS|FAIL|ok\s|pkg: |panic: )|--- (FAIL|SKIP)")
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     """One line of results, with its values by unit."""
 
     package: str
@@ -37,6 +41,10 @@ class _Row(NamedTuple):
     values: dict[str, float]
     settings: dict[str, str]
     """The `key: value` lines that were printed before this result, such as `goos: linux`."""
+    printed: str = ""
+    """The name on the result's own line, with any suffix."""
+    announced: str = ""
+    """The name without a suffix, if Go has printed that before, as it does with -v."""
 
 
 def parse_go(text: str) -> list[Series]:
@@ -66,12 +74,12 @@ def no_result_error(text: str) -> ResultError:
     )
 
 
-def named_rows(rows: list[_Row], prefixes: dict[str, str]) -> Iterator[tuple[str, dict[str, float]]]:
+def named_rows(rows: list[Row], prefixes: dict[str, str]) -> Iterator[tuple[str, dict[str, float]]]:
     """Yield the benchmark name and the values of each row. The rows must be from one call of `go test`."""
     # The GOMAXPROCS suffix is removed only if all rows have the same one. With one processor there is none,
     # and with `-cpu 1,2` it tells results apart.
     suffixes = {
-        match[0] if (match := _PROCESSORS.search(row.name)) else "" for row in rows if not row.is_exact
+        match[0] if (match := PROCESSORS.search(row.name)) else "" for row in rows if not row.is_exact
     }
     suffix = suffixes.pop() if len(suffixes) == 1 else ""
     for row in rows:
@@ -107,31 +115,43 @@ def go_series(
             yield replace(series, metric=name)  # This keeps the name `ns/row`, which would become `s/row`.
 
 
-def rows_of(lines: list[str]) -> Iterator[_Row]:
-    """Yield a row for each result in the lines."""
+def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
+    """Yield a row for each result in the lines. With `is_strict`, a damaged result raises `ResultError`."""
     # With -v, a benchmark's plain name comes on a line of its own first.
-    announced, waiting = "", ""
+    announced, waiting, begun_on = "", "", 0
     settings: dict[str, str] = {}
-    found: list[tuple[_Row, str]] = []
-    for line in lines:
-        if setting := _SETTING.fullmatch(line):
+    found: list[Row] = []
+    for number, line in enumerate(lines, 1):
+        named = re.match(rf"({NAME})(\s.*)", line) or (_AFTER_OUTPUT.search(line) if is_strict else None)
+        if is_strict and waiting and (named or _END.search(line)):
+            if begun_on and "--- " not in line:
+                raise ResultError(f"the result on line {begun_on} is cut short; fix or remove it")
+            waiting = ""
+        if (setting := _SETTING.fullmatch(line)) and not named:
             if setting[1] in settings or setting[1] == "pkg" or len(settings) < _MAX_SETTINGS:
                 settings = settings | {setting[1]: setting[2].strip()}
         elif re.fullmatch(NAME, line):
             announced = line
-        elif named := re.match(rf"({NAME})(\s.*)", line):
+        elif named:
             waiting, line = named[1], named[2]
+            begun_on = number if _BEGUN.fullmatch(line) else 0
         # What a benchmark prints comes between its name and its numbers.
         if waiting and (values := _values(line)):
-            plain = announced if announced in (waiting, _PROCESSORS.sub("", waiting)) else ""
-            found.append((_Row(settings.get("pkg", ""), waiting, False, values, settings), plain))
+            plain = announced if announced in (waiting, PROCESSORS.sub("", waiting)) else ""
+            found.append(Row(settings.get("pkg", ""), waiting, False, values, settings, waiting, plain))
             waiting = ""
+        elif is_strict and not waiting and " ns/op" in line and _values(line):
+            raise ResultError(f"line {number} has a result but no name; put the name before it")
+        elif _NUMBERS.fullmatch(line):
+            begun_on = 0  # It is whole, but has no finite number.
+    if is_strict and waiting and begun_on:
+        raise ResultError(f"the result on line {begun_on} is cut short; fix or remove it")
     spellings: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for row, plain in found:
-        spellings[row.package, plain].add(row.name)
-    for row, plain in found:
-        is_exact = bool(plain) and len(spellings[row.package, plain]) == 1
-        yield row._replace(name=plain, is_exact=True) if is_exact else row
+    for row in found:
+        spellings[row.package, row.announced].add(row.name)
+    for row in found:
+        is_exact = bool(row.announced) and len(spellings[row.package, row.announced]) == 1
+        yield row._replace(name=row.announced, is_exact=True) if is_exact else row
 
 
 def _values(text: str) -> dict[str, float]:
@@ -143,7 +163,7 @@ def _values(text: str) -> dict[str, float]:
     return {unit: number for unit, number in zip(words[1::2], numbers, strict=True) if math.isfinite(number)}
 
 
-def prefixes_of(rows: list[_Row]) -> dict[str, str]:
+def prefixes_of(rows: list[Row]) -> dict[str, str]:
     """Return the text to put before the benchmark names of each package.
 
     For the packages `app/json` and `app/xml`, that is `json.` and `xml.`. For a single package it is "".

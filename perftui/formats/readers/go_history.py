@@ -4,8 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from perftui.formats.readers.go import (
     NAME,
+    Row,
     declared_directions,
     go_series,
     named_rows,
@@ -13,7 +16,9 @@ from perftui.formats.readers.go import (
     prefixes_of,
     rows_of,
 )
+from perftui.formats.readers.go_names import qualified_names, split_processors
 from perftui.formats.readers.lines import json_object
+from perftui.formats.reading import Reading
 from perftui.formats.text.dates import seconds_of
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
@@ -22,6 +27,11 @@ _SIGNATURE = re.compile(
     rf'(?m)^(?:{NAME}\s+\d+\s+[-+]?[\d.,]+\S*\s+\S|goos: \w+\s*$|--- FAIL: {NAME})|"Output":"goos: '
 )
 _ORIGIN_KEYS = ("pkg", "commit", "commit-time", "date")
+_USUAL_SETTINGS = {"goos": "linux", "goarch": "amd64", "note": ""}
+"""The settings that always tell results apart, each with the value that goes without saying.
+
+Any other may be a line of the log, or differ in each job, so it counts only where nothing else differs.
+"""
 _USUAL_UNITS = ("ns/op", "B/op", "allocs/op", "MB/s")
 
 
@@ -29,28 +39,46 @@ def has_go(text: str) -> bool:
     return bool(_SIGNATURE.search(text))
 
 
-def read_go(text: str) -> Iterator[Entry]:
+def read_go(text: str, reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each number of each result line."""
     lines = _unwrap(text).split("\n")
-    if not (rows := list(rows_of(lines))):
+    if not (rows := list(rows_of(lines, is_strict=not reading.is_format_1))):
         raise no_result_error("\n".join(lines))
     _check_end(lines[-1], {unit for row in rows[:-1] for unit in row.values})
     # A key that first appears after a result is more likely part of the log.
     keys = [key for key in rows[0].settings if key not in _ORIGIN_KEYS]
+    varying = _varying_keys(rows, keys)
+    runs = defaultdict(list)
+    for row in rows:
+        time = seconds_of(row.settings.get("commit-time") or row.settings.get("date"))
+        plain = ",".join(f"{key}={row.settings[key]}" for key in varying)
+        runs[Origin(row.settings.get("commit", ""), time, plain_configuration=plain)].append(row)
+    declared, former_prefixes = declared_directions(lines), prefixes_of(rows)
+    for run, own in runs.items():
+        names, former_names = list(split_processors(own)), named_rows(own, former_prefixes)
+        has_several = len({processors for _, processors in names}) > 1
+        for row, (name, processors), (former, _) in zip(own, names, former_names, strict=True):
+            origin = replace(run, configuration=_configuration(row, keys, varying, processors))
+            usual, identity = qualified_names(row.package, name)
+            plain = qualified_names(row.package, row.printed)[0] if has_several else ""
+            for series in go_series(usual, row.values, declared):
+                yield Entry(origin, series, identity, former if reading.is_format_1 else plain)
+
+
+def _varying_keys(rows: list[Row], keys: list[str]) -> list[str]:
+    """Return the settings that have several values for one benchmark at one version."""
     seen: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
     for row in rows:
         for key in keys:
             seen[key, row.settings.get("commit", ""), row.package, row.name].add(row.settings[key])
-    varying = sorted({key for (key, *_), values in seen.items() if len(values) > 1})
-    runs = defaultdict(list)
-    for row in rows:
-        time = seconds_of(row.settings.get("commit-time") or row.settings.get("date"))
-        configuration = ",".join(f"{key}={row.settings[key]}" for key in varying)
-        runs[Origin(row.settings.get("commit", ""), time, "", configuration)].append(row)
-    prefixes, declared = prefixes_of(rows), declared_directions(lines)
-    for origin, own in runs.items():
-        for name, values in named_rows(own, prefixes):
-            yield from (Entry(origin, each) for each in go_series(name, values, declared))
+    return sorted({key for (key, *_), values in seen.items() if len(values) > 1})
+
+
+def _configuration(row: Row, keys: list[str], varying: list[str], processors: int) -> str:
+    """Return a row's configuration, such as `goos=darwin,procs=8`."""
+    telling = {key for key in keys if key in _USUAL_SETTINGS and row.settings[key] != _USUAL_SETTINGS[key]}
+    telling |= set(varying) - _USUAL_SETTINGS.keys()
+    return ",".join([*(f"{key}={row.settings[key]}" for key in sorted(telling)), f"procs={processors}"])
 
 
 def _unwrap(text: str) -> str:

@@ -3,14 +3,17 @@
 import json
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
 
+from perftui.formats.identity import Duplicates
 from perftui.formats.limits import check_series_count
-from perftui.formats.readers.google_benchmark_text import has_rows, read_rows
+from perftui.formats.readers.google_benchmark_text import has_rows, read_reports
+from perftui.formats.reading import Reading
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.json_in_log import convert, json_documents
 from perftui.formats.units import canonical, is_rate, make_series, rescale
@@ -20,7 +23,8 @@ from perftui.model.results import Series
 
 _TOOL = "Google Benchmark"
 _SIGNATURE = re.compile(r'"(?:real_time|cpu_time|mhz_per_cpu)"\s*:')
-_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:+-]{8,14}Z?(?=\W+Running )")
+_PLACE_KEYS = ("family_index", "per_family_instance_index")
+"""The keys that say which of a program's benchmarks a row belongs to."""
 _NOT_COUNTERS = {
     *("family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads"),
     *("iterations", "real_time", "cpu_time"),
@@ -75,19 +79,43 @@ def has_google_benchmark(text: str) -> bool:
     return bool(_SIGNATURE.search(text)) or has_rows(text)
 
 
-def read_google_benchmark(text: str) -> Iterator[Entry]:
+def read_google_benchmark(text: str, reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each series of a report. An entry holds all repetitions, as they share a process."""
     if _SIGNATURE.search(text):
         documents = json_documents(
             _NOT_FINITE.sub("NaN", text), "mhz_per_cpu|benchmarks", _Report, _TOOL, floats=True
         )
     else:
-        date = _DATE.search(text)
-        documents = iter([_Report(list(read_rows(text)), {"date": date and date[0]})])
+        documents = (_Report(rows, context) for rows, context in read_reports(text, reading))
     for report in documents:
         origin = Origin(time=seconds_of(report.context.get("date")))
+        program = PureWindowsPath(str(report.context.get("executable") or "")).name.removesuffix(".exe")
         rows = [(convert(each, _Run, _TOOL), each) for each in report.benchmarks]
-        yield from (Entry(origin, series) for series in _series(rows, {}))
+        for series in _series(rows if reading.is_format_1 else _with_own_names(rows), {}):
+            yield Entry(origin, series, program and f"{program}::{series.benchmark}")
+
+
+def _with_own_names(rows: list[tuple[_Run, dict[str, Any]]]) -> list[tuple[_Run, dict[str, Any]]]:
+    """Return a report's rows, each with the name of its benchmark in `run_name`.
+
+    Benchmarks that share a name are numbered. A name like `BM_Stats_mean` stays whole, unless the report
+    shows that it is a statistic of `BM_Stats`.
+    """
+    counts, duplicates, named = Counter(run.name for run, _ in rows), Duplicates(), []
+    for run, fields in rows:
+        name, statistic = run.identity()
+        has_repeated = counts[name] > 1 or counts[f"{name}_stddev"] or _is_summary(name, counts)
+        if not run.run_name and statistic in ("mean", "median", "cv") and not has_repeated:
+            name, statistic = run.name, ""
+        elif not statistic or statistic in ("mean", "median"):
+            name = duplicates.name(name, repr([fields.get(key) for key in _PLACE_KEYS]))
+        named.append((msgspec.structs.replace(run, run_name=name, aggregate_name=statistic), fields))
+    return named
+
+
+def _is_summary(name: str, counts: Counter[str]) -> bool:
+    """Return whether a report's rows, counted by their names, have only the statistics of a benchmark."""
+    return not counts[name] and bool(counts[f"{name}_mean"] and counts[f"{name}_median"])
 
 
 def _series(rows: list[tuple[_Run, dict[str, Any]]], counter_units: Mapping[str, str]) -> list[Series]:

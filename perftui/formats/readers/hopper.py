@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
 from perftui.formats.names import with_params
+from perftui.formats.reading import Reading
 from perftui.formats.series_cache import BoundedCache, SeriesTemplate
 from perftui.formats.text.csv_rows import Row, read_table, without_formula_guard
 from perftui.formats.text.dates import seconds_of
@@ -19,18 +20,18 @@ _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 _TIMES = ("time", "sample-time", "single-shot-time")
 
 
-def read_hopper(lines: Iterable[str], unit: str | None) -> Iterator[Entry]:
+def read_hopper(lines: Iterable[str], reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each group of consecutive rows with the same test, version and configuration.
 
     The file does not show where one JMH fork ends, so a group may hold several forks.
     """
-    rows, numbers = read_table(lines, COLUMNS, "rawval")
+    rows, numbers = read_table(lines, COLUMNS, "rawval", reading)
     templates, origins = BoundedCache[SeriesTemplate](), BoundedCache[Origin]()
     for key, values in _successive_rows(rows, numbers):
         source, test = key[:3], key[3:]
         origin = origins.get(source) or origins.add(source, _origin(*map(without_formula_guard, source)))
         template = templates.get(test) or templates.add(
-            test, _template(*map(without_formula_guard, test), unit=unit)
+            test, _template(*map(without_formula_guard, test), unit=reading.unit)
         )
         yield Entry(origin, template.fill(values))
 

@@ -11,7 +11,9 @@ from itertools import chain, repeat
 
 import msgspec
 
+from perftui.formats.identity import Duplicates
 from perftui.formats.names import with_params
+from perftui.formats.reading import Reading
 from perftui.formats.text.csv_rows import has_table, read_table
 from perftui.formats.text.json_in_log import json_documents
 from perftui.formats.units import make_series, summarised
@@ -43,10 +45,10 @@ def has_hyperfine(text: str) -> bool:
     return all(re.search(signature, text) for signature in _SIGNATURES) or has_table(text, _COLUMNS)
 
 
-def read_hyperfine(text: str) -> Iterator[Entry]:
+def read_hyperfine(text: str, reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each time that hyperfine executed a command, because each is a separate process."""
-    for result in _table(text) if has_table(text, _COLUMNS) else _documents(text):
-        name = _name(result)
+    for result, duplicates in _table(text, reading) if has_table(text, _COLUMNS) else _documents(text):
+        name = duplicates.name(plain := _name(result))
         centre = result.mean if result.mean is not None and math.isfinite(result.mean) else result.median
         times = _passed(result.times or [centre], result)
         median = None if result.times else result.median
@@ -60,7 +62,9 @@ def read_hyperfine(text: str) -> Iterator[Entry]:
             found.append(make_series(name, "B", [peak], "process:peak_memory"))
         if any(code != 0 for code in result.exit_codes):
             found = [msgspec.structs.replace(series, has_failed_runs=True) for series in found]
-        yield from (Entry(Origin(), series) for series in found)
+        yield from (
+            Entry(Origin(), series, plain_name=plain if reading.is_format_1 else "") for series in found
+        )
 
 
 def _passed(values: Sequence[float | None], result: _Result) -> list[float]:
@@ -69,18 +73,22 @@ def _passed(values: Sequence[float | None], result: _Result) -> list[float]:
     return [value for value, code in runs if code == 0 and value is not None and math.isfinite(value)]
 
 
-def _documents(text: str) -> Iterator[_Result]:
+def _documents(text: str) -> Iterator[tuple[_Result, Duplicates]]:
+    """Yield each result, with the `Duplicates` of its export."""
     for export in json_documents(text, "results", _Export, "hyperfine"):
-        yield from export.results
+        yield from zip(export.results, repeat(Duplicates()))
 
 
-def _table(text: str) -> Iterator[_Result]:
-    rows, numbers = read_table(io.StringIO(text), _COLUMNS, "median")
+def _table(text: str, reading: Reading) -> Iterator[tuple[_Result, Duplicates]]:
+    rows, numbers = read_table(io.StringIO(text), _COLUMNS, "median", reading)
+    header, duplicates = None, Duplicates()
     for row in rows:
+        if row.header is not header:
+            header, duplicates = row.header, Duplicates()
         figures = {key: numbers.read(row.cell(key), row.line) for key in ("mean", "median", "user", "system")}
         keys = (key for key in row.header.names if key.lower().startswith(_PARAM))
         params = {key[len(_PARAM) :]: row.cell(key.lower()) for key in keys}
-        yield msgspec.structs.replace(_Result(row.cell("command"), parameters=params), **figures)
+        yield msgspec.structs.replace(_Result(row.cell("command"), parameters=params), **figures), duplicates
 
 
 def _name(result: _Result) -> str:

@@ -3,11 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import msgspec
 
-from perftui.formats.limits import check_names, check_series_count
+from perftui.formats.limits import check_series_count, shortened
 from perftui.formats.names import with_params
 from perftui.formats.text.json_in_log import json_documents
 from perftui.formats.units import make_series
@@ -43,6 +45,25 @@ class _Result(msgspec.Struct, rename="camel"):
     params: dict[str, str | int | float | bool] = {}
 
 
+class _SavedResult(_Result, rename="camel"):
+    threads: Any = None
+    jdk_version: Any = None
+    vm_name: Any = None
+    jvm_args: Any = None
+
+    def jvm(self) -> list[str]:
+        """Return the parts of the JVM's description, such as `JDK-21` and `ZGC`."""
+        release = re.match(r"(?:1\.)?(\d+)", str(self.jdk_version))
+        makers = re.findall(r"GraalVM|OpenJ9|Zing", str(self.vm_name))
+        collectors = re.findall(r"-XX:\+Use(\w+GC)\b", str(self.jvm_args))
+        return [*([f"JDK-{release[1]}"] if release else []), *makers[:1], *collectors[-1:]]
+
+    def options(self) -> str:
+        """Return the JVM's options, except agents, which an IDE starts with another port each time."""
+        words = map(str, self.jvm_args if isinstance(self.jvm_args, list) else [])
+        return " ".join(word for word in words if not word.startswith(("-javaagent", "-agent")))
+
+
 class _RoundResult(_Result, rename="camel"):
     perftui_allocated: float | None = None
     """The bytes per operation, which perftui's runner adds to one of a benchmark's results."""
@@ -73,12 +94,39 @@ def parse_jmh(text: str) -> list[Series]:
 
 def read_jmh(text: str) -> Iterator[Entry]:
     """Yield an entry for each fork of each metric."""
-    for results in json_documents(text, "jmhVersion|primaryMetric", list[_Result], "JMH"):
-        for result in results:
-            name = with_params(result.benchmark, result.params)
-            for label, metric in {"": result.primary_metric, **result.secondary_metrics}.items():
-                for values in _forks(metric):
-                    yield Entry(Origin(), jmh_series(name, result.mode, label, metric.score_unit, values))
+    documents = json_documents(text, "jmhVersion|primaryMetric", list[_SavedResult], "JMH")
+    results = [result for document in documents for result in document]
+    cases = [repr((e.benchmark, sorted(e.params.items()), e.mode, e.threads, e.jvm())) for e in results]
+    options: defaultdict[str, set[str]] = defaultdict(set)
+    for case, result in zip(cases, results, strict=True):
+        options[case].add(result.options())
+    for case, result in zip(cases, results, strict=True):
+        # Options often hold paths that differ between jobs, so they count only if nothing else differs.
+        parts = [*result.jvm(), result.options() if len(options[case]) > 1 else ""]
+        origin = Origin(configuration=",".join(filter(None, parts)), plain_configuration="")
+        name, identity, plain = jmh_names(result.benchmark, result.params, str(result.threads or ""))
+        for label, metric in {"": result.primary_metric, **result.secondary_metrics}.items():
+            for values in _forks(metric):
+                series = jmh_series(name, result.mode, label, metric.score_unit, values)
+                yield Entry(origin, series, identity, plain)
+
+
+def jmh_names(benchmark: str, params: Mapping[str, object], threads: str) -> tuple[str, str, str]:
+    """Return a result's usual name, identity and plain name, as `Entry` describes them.
+
+    `threads` is the number of threads, or "" if the file does not give it.
+    """
+    plain = with_params(benchmark, params)
+    if not threads:
+        return plain, "", ""
+    identity = with_params(benchmark, {**params, "jmh.threads": threads})
+    if threads == "1":
+        return plain, identity, ""
+    return (
+        identity if "threads" in params else with_params(benchmark, {**params, "threads": threads}),
+        identity,
+        plain,
+    )
 
 
 def jmh_series(benchmark: str, mode: str, label: str, unit: str, values: list[float]) -> Series:
@@ -88,8 +136,7 @@ def jmh_series(benchmark: str, mode: str, label: str, unit: str, values: list[fl
     """
     if mode not in MODES:
         raise ResultError(f"{benchmark} has the mode {mode!r}; JMH's modes are {', '.join(MODES)}")
-    check_names(label)
-    metric = f"{MODES[mode]}:{_OLD_PREFIX.sub('', label)}" if label else MODES[mode]
+    metric = f"{MODES[mode]}:{_OLD_PREFIX.sub('', shortened(label))}" if label else MODES[mode]
     return make_series(benchmark, unit, values, metric)
 
 

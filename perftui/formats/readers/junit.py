@@ -3,11 +3,12 @@
 import math
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
+from perftui.formats.names import with_params
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.numbers import Numbers
 from perftui.formats.text.xml_in_log import read_xml
@@ -41,35 +42,48 @@ def read_junit(text: str) -> Iterator[Entry]:
     cases = list(root.iter("testcase"))
     numbers = Numbers(case.get("time", "") for case in cases)
     starts = filter(None, (seconds_of(element.get("timestamp")) for element in root.iter()))
-    origin, is_empty = Origin(time=min(starts, default=None)), True
-    for suite in root.iter():
-        for name, times in _times(suite, numbers).items():
-            if timed := [each for each in times if each is not None]:
-                is_empty = False
-                metric = metric_for_skipped([place for place, each in enumerate(times, 1) if each is None])
-                yield Entry(origin, make_series(name, "s", [round(sum(timed), 12)], metric))
-    if cases and is_empty:
+    origin = Origin(time=min(starts, default=None))
+    found = [
+        (test, times)
+        for suite in root.iter()
+        for test, times in _times(suite, numbers).items()
+        if any(each is not None for each in times)
+    ]
+    places = Counter(name for name, _ in {test for test, _ in found})
+    for (name, place), times in found:
+        metric = metric_for_skipped([number for number, each in enumerate(times, 1) if each is None])
+        total = round(sum(each for each in times if each is not None), 12)
+        # A suite with a number in its name is often a shard, and tests move between those.
+        is_telling = place and (places[name] > 1 or not re.search(r"\d", place))
+        identity = f"{name}{with_params('', {'suite': place})}" if is_telling else ""
+        yield Entry(origin, make_series(name, "s", [total], metric), identity)
+    if cases and not found:
         raise ResultError(
             f"none of its {len(cases):,} test cases passed with a recorded time; "
             "make the test runner record times"
         )
 
 
-def _times(suite: Element, numbers: Numbers) -> dict[str, list[float | None]]:
-    """Return the time of each case (None if it has none), by test. Failed tests are left out."""
-    times: defaultdict[str, list[float | None]] = defaultdict(list)
+def _times(suite: Element, numbers: Numbers) -> dict[tuple[str, str], list[float | None]]:
+    """Return the time of each case (None if it has none), by its test's name and place.
+
+    The place is the suite and the file, as far as the name does not imply them. Failed tests are left out.
+    """
+    times: defaultdict[tuple[str, str], list[float | None]] = defaultdict(list)
     failed = set()
     for case in suite.iterfind("testcase"):
-        name = _name(case, suite.get("name", ""))
+        name = _name(case, suite_name := suite.get("name", ""))
+        places = () if suite_name == "pytest" else (suite_name, case.get("file", ""))
+        test = name, " ".join(each for each in dict.fromkeys(places) if each and not name.startswith(each))
         marks = {case.get("status", "").lower(), case.get("result", ""), *(child.tag for child in case)}
         if marks & _FAILED:
-            failed.add(name)
+            failed.add(test)
         elif marks & _SKIPPED:
-            times[name].append(None)
+            times[test].append(None)
         else:
             seconds = numbers.read(case.get("time", ""), f"the time of {name}")
-            times[name].append(seconds if 0 <= seconds < math.inf else None)
-    return {name: each for name, each in times.items() if name not in failed}
+            times[test].append(seconds if 0 <= seconds < math.inf else None)
+    return {test: each for test, each in times.items() if test not in failed}
 
 
 def _name(case: Element, suite: str) -> str:

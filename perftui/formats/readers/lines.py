@@ -13,6 +13,7 @@ from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
 from perftui.model.text import one_line
+from perftui_runners.common.stable_names import StableNames
 
 _EXAMPLE = '{"unit": "ms", "values": [1.2, 1.3]}'
 
@@ -50,7 +51,7 @@ def parse_lines(text: str, benchmark: str, *, nest: bool = True) -> list[Series]
     """
     found: dict[tuple[str, str], Series] = {}
     values: dict[tuple[str, str], list[float]] = {}
-    near_miss = ""
+    near_miss, names = "", StableNames()
     for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
         # Joined files have a byte-order mark at the start of each.
         line = read_line(raw.removeprefix("\ufeff").strip(), number, _Line)
@@ -59,6 +60,11 @@ def parse_lines(text: str, benchmark: str, *, nest: bool = True) -> list[Series]
                 near_miss = f" (line {number} is not a whole JSON object with `values`)"
             continue
         name = line.full_name(benchmark, nest)
+        name = (
+            benchmark + names.of(name.removeprefix(benchmark))
+            if name.startswith(benchmark)
+            else names.of(name)
+        )
         series = make_series(name, line.unit or "", line.values, line.metric, line.better)
         first = found.setdefault((name, series.metric), series)
         if first.unit != series.unit:

@@ -6,9 +6,11 @@ from typing import Any
 
 import msgspec
 
+from perftui.formats.identity import Duplicates
+from perftui.formats.readers.python_runtime import python_configuration
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.json_in_log import json_documents
-from perftui.formats.units import make_series, summarised
+from perftui.formats.units import make_series, summary_series
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
 
@@ -26,8 +28,7 @@ class _Stats(msgspec.Struct):
         if self.data and all(isinstance(value, float) for value in self.data):
             values = list(filter(math.isfinite, self.data))
             return make_series(name, "s", values) if values else None
-        centres = [each for each in (self.mean, self.median) if each is not None and math.isfinite(each)]
-        return summarised(make_series(name, "s", centres[:1]), self.median) if centres else None
+        return summary_series(name, "s", self.mean, self.median)
 
 
 class _Benchmark(msgspec.Struct):
@@ -45,6 +46,13 @@ class _Session(msgspec.Struct):
     benchmarks: list[_Benchmark]
     commit_info: _Commit | None = None
     datetime: str | None = None
+    machine_info: Any = None
+
+    def configuration(self) -> str:
+        # A project's hooks may put anything here.
+        known = self.machine_info if isinstance(self.machine_info, dict) else {}
+        keys = ("python_implementation", "python_version", "system", "machine")
+        return python_configuration(*(str(known.get(key) or "") for key in keys))
 
 
 def read_pytest_benchmark(text: str) -> Iterator[Entry]:
@@ -52,7 +60,9 @@ def read_pytest_benchmark(text: str) -> Iterator[Entry]:
         commit = session.commit_info or _Commit()
         version = "" if commit.id in ("unversioned", "unknown") else commit.id or ""
         time = seconds_of(commit.time) or seconds_of(session.datetime)
-        origin = Origin(version, time, commit.project or "")
+        origin = Origin(version, time, commit.project or "", session.configuration(), "")
+        duplicates = Duplicates()
         for benchmark in session.benchmarks:
-            if benchmark.stats and (series := benchmark.stats.series(benchmark.fullname)):
+            name = duplicates.name(benchmark.fullname)
+            if benchmark.stats and (series := benchmark.stats.series(name)):
                 yield Entry(origin, series)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from perftui.formats.limits import check_names
+from perftui.formats.limits import shortened
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.numbers import Numbers
 from perftui.formats.text.xml_in_log import read_xml
@@ -49,7 +49,7 @@ def _benchmarks(project: Element) -> Iterator[tuple[str, Element]]:
         labels = (element.get("name"), element.findtext("name"), element.findtext("id"), element.get("id"))
         if not (own := next((label.strip() for label in labels if label and label.strip()), "")):
             raise ResultError(f"a <{element.tag}> has neither an id nor a name; give it one")
-        check_names(name := above + own)
+        name = shortened(above + own)
         if element.tag == "benchmark":
             yield name, element
         waiting += [(f"{name}/", child) for child in reversed(element)]

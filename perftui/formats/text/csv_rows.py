@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from perftui.formats.reading import Reading
 from perftui.formats.text.log_noise import strip_log_noise
 from perftui.formats.text.numbers import Numbers
 from perftui.model.errors import ResultError
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_ROWS = 2000
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d*)?\s*")
 # An export puts this apostrophe before text that a spreadsheet would run as a formula.
 _FORMULA_GUARD = re.compile(r"""(?<![^,;\t\n])'(?=[ "]*[=+@-])""")
 
@@ -49,12 +51,14 @@ def has_table(text: str, columns: Sequence[str]) -> bool:
     return any(_header(line, columns) for line in lines if columns[-1] in line)
 
 
-def read_table(lines: Iterable[str], columns: Sequence[str], number: str) -> tuple[Iterator[Row], Numbers]:
+def read_table(
+    lines: Iterable[str], columns: Sequence[str], number: str, reading: Reading
+) -> tuple[Iterator[Row], Numbers]:
     """Return the rows of the table whose header has `columns`, and a parser for its numbers.
 
     The parser infers the decimal mark from the column named `number`. `lines` must keep their line feeds.
     """
-    rows = _rows(lines, columns)
+    rows = _rows(lines, columns, reading.is_format_1)
     first = list(islice(rows, _SAMPLE_ROWS))
     return chain(first, rows), Numbers(row.cell(number) for row in first)
 
@@ -64,7 +68,7 @@ def without_formula_guard(cell: str) -> str:
     return _FORMULA_GUARD.sub("", cell.strip())
 
 
-def _rows(lines: Iterable[str], columns: Sequence[str]) -> Iterator[Row]:
+def _rows(lines: Iterable[str], columns: Sequence[str], is_lenient: bool) -> Iterator[Row]:
     header, previous = None, ""
     for number, line in enumerate(lines, 1):
         if not line.isascii() or "\x1b" in line or "\x1a" in line or "Z " in line:
@@ -76,7 +80,7 @@ def _rows(lines: Iterable[str], columns: Sequence[str]) -> Iterator[Row]:
             cells, width = _split(line, header.separator), len(header.names)
             if cells and len(cells) >= width and (cells[1].strip() or any(map(str.strip, cells[2:]))):
                 if len(cells) > width and any(map(str.strip, cells[width:])):
-                    if _is_log(cells[0], previous):
+                    if _is_log(cells, previous, is_lenient):
                         continue
                     raise ResultError(
                         f"line {number} has more cells than the header; "
@@ -84,27 +88,29 @@ def _rows(lines: Iterable[str], columns: Sequence[str]) -> Iterator[Row]:
                     )
                 previous = cells[0]
                 yield Row(number, header, cells)
-            elif _is_damaged(line, cells, header, previous):
+            elif _is_damaged(line, cells, header, previous, is_lenient):
                 raise ResultError(f"line {number} is cut short or lacks cells; fix or remove it")
     if header is None:
         raise ResultError(f"it has no header with the columns {', '.join(columns)}")
 
 
-def _is_damaged(line: str, cells: list[str] | None, header: Header, previous: str) -> bool:
+def _is_damaged(line: str, cells: list[str] | None, header: Header, previous: str, is_lenient: bool) -> bool:
     """Return whether a line that did not parse as a row is a damaged row, and not blank or part of a log."""
     if cells is None:
         return line.startswith('"') or header.separator in line
     if not any(map(str.strip, cells[1:])):
         return not line.endswith("\n") and bool(cells[0]) and previous.startswith(cells[0])
-    return not _is_log(cells[0], previous)
+    return not _is_log(cells, previous, is_lenient)
 
 
-def _is_log(first: str, previous: str) -> bool:
-    """Return whether a line is from a log, given its first cell and that of the previous row.
+def _is_log(cells: list[str], previous: str, is_lenient: bool) -> bool:
+    """Return whether a line is from a log, given its cells and the first cell of the previous row.
 
-    A line counts as log text if its first cell has several words, and differs from the previous row's.
+    A line counts as log text if its first cell has several words and differs from the previous row's, and no
+    other cell is a number. With `is_lenient`, numbers don't count.
     """
-    return first != previous and bool(re.search(r"\S\s+\S", first))
+    is_text = cells[0] != previous and bool(re.search(r"\S\s+\S", cells[0]))
+    return is_text and (is_lenient or not any(map(_NUMBER.fullmatch, cells[1:])))
 
 
 def _header(line: str, columns: Sequence[str]) -> Header | None:

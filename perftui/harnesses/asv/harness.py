@@ -8,14 +8,12 @@ import glob
 import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import asdict, replace
 from pydantic import Field
 
 from perftui.config.values import Duration, InnerPath, Value, Variable
-from perftui.formats import names
 from perftui.harnesses.asv.thresholds import threshold_rules
 from perftui.harnesses.base import MEASURE_STEP, Detection, ReadFiles, Site, Step, Survey, Tracing
 from perftui.harnesses.benchmark_files import as_globs
@@ -34,8 +32,9 @@ from perftui.harnesses.python.base import (
 from perftui.harnesses.runner_call import RUNNERS
 from perftui.model.encoding import open_text
 from perftui.model.rules import Rule
-from perftui.store.blobs import Member, file_member
+from perftui.store.blobs import Member
 from perftui_runners.asv.matrix import Environment, first_environment, variables
+from perftui_runners.common.names import split_params
 
 _LIBRARIES = f"{RUNNERS}/asv/lib"
 _CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
@@ -98,7 +97,6 @@ class AsvHarness(PythonHarness[AsvSettings]):
         yield from super().libraries()
         for package in ("asv_runner", "json5", "pympler"):
             yield from package_files(package, _LIBRARIES)
-        yield file_member(Path(names.__file__), f"{_LIBRARIES}/names.py")
 
     def build(self, site: Site) -> list[Step]:
         options = self.settings.model_dump(
@@ -146,7 +144,7 @@ class AsvHarness(PythonHarness[AsvSettings]):
     def own_source(self, benchmark: str, read: ReadFiles) -> object:
         if (suite := _suite_folder(self._config(read))) is None:
             return None
-        parts = names.split_params(benchmark)[0].split(".")
+        parts = split_params(benchmark)[0].split(".")
         for inner in (1, 2):
             module = glob.escape(posixpath.join(suite, *parts[:-inner]))
             for path, source in read([f"{module}.py", posixpath.join(module, "__init__.py")]).items():

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from perftui.config.values import Text
 from perftui.formats.readers.lines import parse_lines
 from perftui.formats.readers.lines_history import SOLE_BENCHMARK
+from perftui.formats.reading import Reading
 from perftui.formats.registry import read_round
 from perftui.formats.text.printed_output import check_labels_are_utf8, explaining_utf16
 from perftui.formats.units import make_series
@@ -52,6 +53,11 @@ class CommandSettings(HarnessSettings):
         "google-benchmark",
         "hyperfine",
         "junit",
+        "vitest",
+        "pyperf",
+        "benchmarkdotnet",
+        "catch2",
+        "bmf",
         "hopper",
         "csv",
         "regression-xml",
@@ -60,8 +66,8 @@ class CommandSettings(HarnessSettings):
 
     @model_validator(mode="after")
     def _check_unit(self) -> Self:
-        if self.unit and self.format not in ("hopper", "regression-xml"):
-            raise ValueError('unit is only for the formats "hopper" and "regression-xml"; remove it')
+        if self.unit and self.format not in ("bmf", "hopper", "regression-xml"):
+            raise ValueError('unit is only for the formats "bmf", "hopper" and "regression-xml"; remove it')
         return self
 
 
@@ -92,7 +98,8 @@ class CommandHarness(Harness[CommandSettings]):
             with explaining_utf16(output := result.files.get(OUTPUT, "")):
                 if self.settings.format == "lines":
                     return parse_lines(output, benchmark, nest=self.settings.list_command is not None)
-                return read_round(output, self.settings.format, self.settings.unit)
+                reading = Reading(self.settings.unit, is_format_1=result.about.measurement is None)
+                return read_round(output, self.settings.format, reading)
         steps = [step for step in result.steps if step.name == MEASURE_STEP]
         found = [make_series(benchmark, "s", [step.wall for step in steps])]
         if all(step.own_memory for step in steps):

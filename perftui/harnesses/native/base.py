@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from perftui.config.values import InnerPath
+from perftui.formats.limits import shortened
 from perftui.harnesses.base import MEASURE_STEP, OUTPUT, Harness, HarnessSettings, Site, Step
 from perftui.harnesses.runner_call import call_runner
 from perftui.model.errors import ResultError
@@ -70,12 +71,13 @@ class CompiledHarness(Harness[Settings]):
             raise ResultError(f"the round's result is missing or cut short: {error}") from error
         found = []
         for part in parts:
-            reported = [series for series in self.parse_report(part.report) if series.benchmark in part.names]
-            if missing := part.names.keys() - {series.benchmark for series in reported}:
+            names = {shortened(own): shortened(name) for own, name in part.names.items()}
+            reported = [series for series in self.parse_report(part.report) if series.benchmark in names]
+            if missing := names.keys() - {series.benchmark for series in reported}:
                 raise ResultError(
                     f"{min(missing)} reported no result; check that its name is the same in every process"
                 )
-            found += [replace(series, benchmark=part.names[series.benchmark]) for series in reported]
+            found += [replace(series, benchmark=names[series.benchmark]) for series in reported]
         return found
 
     def _round(self, site: Site, **options: str) -> Step:

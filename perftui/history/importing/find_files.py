@@ -25,6 +25,8 @@ class SourceFiles(NamedTuple):
     name: str
     paths: dict[str, Path]
     """The path of each file, by the relative name that the format's parser sees. The main file is first."""
+    is_from_folder: bool = False
+    """Whether it was found in a folder, and not named by the user."""
 
     @property
     def main(self) -> Path:
@@ -66,7 +68,8 @@ def _in_folder(folder: Path) -> Iterator[SourceFiles]:
             for each, path in _with_companions(files[members[0]]).paths.items()
             if path.name not in map(posixpath.basename, members)
         }
-        yield SourceFiles(_as_text(str(folder / name)), {each: files[each] for each in members} | outside)
+        paths = {each: files[each] for each in members} | outside
+        yield SourceFiles(_as_text(str(folder / name)), paths, is_from_folder=True)
 
 
 def _by_number(name: str) -> list[str]:

@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from perftui.formats.registry import Source
 from perftui.formats.rules import with_rules
-from perftui.history.importing.arrays import RoundArrays, labelled_entries
+from perftui.history.importing.arrays import Key, RoundArrays, key_of, labelled_entries
 from perftui.history.importing.resolve_versions import CommitResolver, expand_commit_id
+from perftui.history.importing.series_names import Label, SeriesNames
 from perftui.history.indexed import IndexedHistory
 from perftui.history.model import UNVERSIONED
 from perftui.history.stored import ImportOptions, ImportRecord
 from perftui.model.errors import ResultError
+from perftui.model.imported import Origin
 from perftui.model.results import Measurement
 from perftui.model.rules import Rule
 from perftui.model.text import one_line
@@ -28,6 +30,7 @@ class Import(NamedTuple):
     source: Source
     record: ImportRecord
     arrays: RoundArrays
+    labels: dict[Key, Label]
 
     @property
     def name(self) -> str:
@@ -43,8 +46,9 @@ class Import(NamedTuple):
         """Yield each imported round as a `Measurement`, the type that exports are written from."""
         ids = {(project, spelling): version.id for project, spelling, version in self.record.versions}
         rounds: Counter[tuple[str, ...]] = Counter()
-        for block, (origin, series) in enumerate(labelled_entries(self.source, self.record.options), 1):
-            version, configuration = ids[origin.project, origin.version], origin.configuration
+        for block, (origin, entry) in enumerate(labelled_entries(self.source, self.record.options), 1):
+            configuration, name = self.labels[key_of(origin, entry)]
+            version, series = ids[origin.project, origin.version], replace(entry.series, benchmark=name)
             rounds[cell := (origin.project, configuration, version, series.benchmark, series.metric)] += 1
             yield Measurement(
                 version, with_rules(series, rules), "imported", block, rounds[cell], Phase.PLAN, configuration
@@ -83,19 +87,21 @@ def read_import(
     earlier_placeholder = indexed.placeholder_version(unnumbered.digest) if indexed else ""
     placeholder = earlier_placeholder or UNVERSIONED + unnumbered.digest[:8]
 
-    def version(project: str, spelling: str, when: float | None) -> Version:
+    def version(project: str, spelling: str, origin: Origin) -> Version:
         if not (spelling := one_line(spelling if options.is_numbered else options.version or spelling)):
-            return Version(placeholder, one_line(source.name), time=int(when or saved))
+            return Version(placeholder, one_line(source.name), time=int(origin.time or saved))
         found = resolver.commit(project, spelling)
-        return found or Version(expand_commit_id(spelling, commits[project]), time=int(when or 0))
+        return found or Version(
+            expand_commit_id(spelling, commits[project]), origin.subject, time=int(origin.time or 0)
+        )
 
-    pairs = zip(arrays.versions, arrays.times, strict=True)
+    pairs = zip(arrays.versions, arrays.origins, strict=True)
     versions = tuple(
-        (project, spelling, version(project, spelling, when)) for (project, spelling), when in pairs
+        (project, spelling, version(project, spelling, origin)) for (project, spelling), origin in pairs
     )
     sizes = {name: len(data) for name, data in source.files.items()}
     replaces = placeholder if options.version and not named else ""
-    record = ImportRecord(
-        source.name, time.time(), options, sizes, versions, replaces, guesses_encoding=False
-    )
-    return Import(source, record, arrays)
+    record = ImportRecord(source.name, time.time(), options, sizes, versions, replaces, is_format_1=False)
+    names = SeriesNames(arrays, record, indexed.database if indexed else None)
+    labels = names.choose()
+    return Import(source, replace(record, labels=names.choices()), arrays, labels)

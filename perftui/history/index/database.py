@@ -64,6 +64,19 @@ MIGRATIONS = (
     );
     CREATE INDEX accepted_by_version ON accepted (version)
     """,
+    # Imports are told apart by more than before, so this has every object re-read.
+    """
+    DELETE FROM objects; DELETE FROM projects; DELETE FROM versions; DELETE FROM links; DELETE FROM replaced;
+    DELETE FROM series; DELETE FROM points; DELETE FROM runs; DELETE FROM run_facts; DELETE FROM covered;
+    DELETE FROM changes; DELETE FROM imports; DELETE FROM noise; DELETE FROM listed; DELETE FROM taken;
+    DELETE FROM accepted;
+    CREATE TABLE import_labels (
+        project TEXT, stated TEXT, identity TEXT, configuration TEXT NOT NULL, benchmark TEXT NOT NULL,
+        plain_configuration TEXT NOT NULL, plain_name TEXT NOT NULL, PRIMARY KEY (project, stated, identity)
+    );
+    CREATE INDEX import_labels_by_name ON import_labels (benchmark);
+    CREATE TABLE code (series INTEGER, version INTEGER, hash TEXT NOT NULL, PRIMARY KEY (series, version))
+    """,
 )
 """The SQL scripts that each advance the schema by one version. Never change one that was released."""
 IMPORTED = 0

@@ -148,7 +148,8 @@ class History:
         if ":" not in track.metric:
             (threshold, floor), versions = self._threshold_and_floor(track), self.versions(track.project)
             imported = imported_changes(track, self._run_values(track), versions, threshold)
-            found += [self._with_acceptance(each) for each in imported if not is_below_floor(each, floor)]
+            imported = (self._with_edit(track, each) for each in imported if not is_below_floor(each, floor))
+            found += map(self._with_acceptance, imported)
         return list(map(with_bisect_command, found))
 
     def found_by_runs(self, track: Track, only_alerting: bool = False) -> list[Change]:
@@ -182,6 +183,15 @@ class History:
         rule = combined_rule(project.rules, track.benchmark, track.metric, track.unit)
         threshold = project.threshold if rule.threshold is None else rule.threshold
         return threshold, floor_with(rule, track.metric, track.unit)
+
+    def _with_edit(self, track: Track, change: Change) -> Change:
+        """Return a change with `benchmark_changed` set if the imported hashes of its source differ."""
+        query = f"""
+            SELECT count(DISTINCT hash) FROM code JOIN versions ON versions.id = version
+            WHERE series IN {_sql_list(track.series)} AND name IN (?, ?)
+        """
+        (hashes,) = self._execute(query, (change.previous, change.version)).fetchone()
+        return replace(change, benchmark_changed=hashes > 1)
 
     def _with_acceptance(self, change: Change) -> Change:
         """Return a change with the note of the latest `perftui accept` that names it, if any does."""

@@ -18,6 +18,7 @@ from msgspec.structs import astuple, replace
 
 from perftui.formats.names import split_size
 from perftui.history.importing.arrays import RoundArrays, SeriesName
+from perftui.history.importing.series_names import SeriesNames, labelled_series
 from perftui.history.index.database import IMPORTED
 from perftui.history.index.order import in_order
 from perftui.history.model import UNVERSIONED, Acceptances, Change, Project, RunSummary
@@ -150,7 +151,11 @@ class Indexer:
             self._version(project, known.get((project, spelling)) or Version(spelling), record.time, rank)
             for (project, spelling), rank in arrays.versions.items()
         ]
-        series_ids = list(map(self._series, arrays.series))
+        names = SeriesNames(arrays, record, self._database)
+        series_ids = list(map(self._series, labelled_series(arrays, names.choose())))
+        names.save()
+        code = ((series_ids[series], version_ids[at], hash) for (series, at), hash in arrays.code.items())
+        self._database.executemany("INSERT OR REPLACE INTO code VALUES (?, ?, ?)", code)
         placeholder = next((each.id for each in known.values() if each.id.startswith(UNVERSIONED)), "")
         self._database.execute(
             "INSERT OR IGNORE INTO imports VALUES (?, ?, ?)",

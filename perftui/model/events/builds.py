@@ -46,6 +46,13 @@ class BenchmarksListed(BaseEvent, frozen=True, tag="Listed"):
     """The names of the benchmarks that are new to the run. They get the next benchmark numbers."""
     absent: tuple[int, ...] = ()
     """The benchmarks known so far that this version lacks."""
+    full_names: dict[str, str] = msgspec.field(default_factory=dict)
+    """The name that the harness lists, for each added benchmark whose name perftui has shortened."""
+    qualified_names: dict[str, str] = msgspec.field(default_factory=dict)
+    """The name of each added benchmark with its program or module, if the harness has such names.
+
+    A harness lists a benchmark under that name at the versions where another has the same own name.
+    """
 
 
 class BuildGivenUp(BaseEvent, frozen=True):

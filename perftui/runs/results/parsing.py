@@ -3,6 +3,7 @@
 The coordinator does it in threads.
 """
 
+import json
 from collections.abc import Sequence
 from hashlib import sha256
 from statistics import median
@@ -11,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from perftui.core.messages import Delivery
-from perftui.formats.limits import check_names
+from perftui.formats.limits import shortened
 from perftui.formats.units import round_value
 from perftui.harnesses.base import Harness
 from perftui.harnesses.measurement_kinds import handler_of, series_of
@@ -23,11 +24,15 @@ from perftui.model.results import LockstepResult, Score, Series, TaskResult
 from perftui.model.rules import Rule
 from perftui.model.text import one_line, printable
 from perftui.model.work import Outcome, TaskKind
-from perftui_agent.listing import listed_names
+from perftui_agent.listing import listed_names, qualified_names
 from perftui_runners.common.context import WARNING_PREFIX
 
 LISTING = "listing"
 """The key in `TaskResult.files` for the list of benchmarks that a build task writes."""
+QUALIFIED = "qualified names"
+"""The key in `TaskResult.files` for the listed benchmarks' qualified names, if the harness has any."""
+_LONGEST_ARGUMENT = 100_000
+"""The most bytes of a name that a command can be given. Linux allows 128 KiB for an argument."""
 PLATFORMS = ("platform", "second platform")
 """The keys in `TaskResult.files` for a setup task's description of the instance's system and toolchain.
 
@@ -46,14 +51,20 @@ def parse_result(
     outcome, detail = result.outcome, result.detail
     scores: tuple[Score, ...] = ()
     attempts: tuple[Attempt, ...] = ()
-    listing: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     try:
         if outcome is Outcome.OK and result.about.kind is TaskKind.MEASURE:
             attempts = handler_of(result).attempts(result)
             scores = tuple(_score(each, run_format) for each in series_of(result, harness, rules, run_format))
         elif outcome is Outcome.OK and result.about.kind in (TaskKind.BUILD, TaskKind.INSTALL):
-            listing, warnings = _parse_listing(result, harness), _warnings_in(result.log)
+            names, warnings = _parse_listing(result, harness), _warnings_in(result.log)
+            too_long = [name for name in names if len(json.dumps(name)) > _LONGEST_ARGUMENT]
+            warnings += tuple(
+                f"{name[:80]}… is not measured, as its name has more than 100 kB. Shorten it."
+                for name in too_long[:1]
+            )
+            names = tuple(name for name in names if name not in too_long)
     except ResultError as error:
         outcome, detail = Outcome.FAILED, str(error)
     return Delivery(
@@ -67,7 +78,9 @@ def parse_result(
         scores=scores,
         attempts=attempts,
         lockstep=_with_short_reason(result.lockstep or LockstepResult()),
-        listing=listing,
+        listing=tuple(map(shortened, names)),
+        full_names={shortened(name): name for name in names if shortened(name) != name},
+        qualified_names=qualified_names(result.files.get(QUALIFIED, "")),
         warnings=warnings,
         runtime=parse_runtime(result.files.get(RUNTIME, "")),
         left_processes=result.left_processes,
@@ -103,7 +116,6 @@ def _parse_listing(result: TaskResult, harness: Harness[Any]) -> tuple[str, ...]
         raise ResultError(
             f"the harness lists {len(names):,} benchmarks; choose at most 100,000 with harness.include"
         )
-    check_names(*names)
     return names
 
 

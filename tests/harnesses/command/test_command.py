@@ -72,7 +72,7 @@ def parse(output, **settings):
 
 def test_each_format_but_a_folder_may_come_on_stdout():
     formats = get_args(CommandSettings.model_fields["format"].annotation)
-    assert set(formats) == {"wall", *FORMATS} - {"asv"}
+    assert set(formats) == {"wall", *FORMATS} - {"asv", "github-action-benchmark"}
 
 
 def test_all_that_a_command_prints_is_one_round():

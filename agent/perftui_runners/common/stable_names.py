@@ -1,0 +1,62 @@
+"""Making a benchmark's name the same in every process, by removing memory addresses and sorting sets."""
+
+from __future__ import annotations
+
+import re
+
+_ADDRESS = re.compile(
+    r" at 0x[0-9a-fA-F]+"  # Python's repr of an object
+    r"| id='\d{9,}'"  # and of a mock
+    r"|(?P<kept>\.[A-Z][\w$]{0,200};?|\[[A-Z])@[0-9a-f]{5,8}\b"  # Java's toString of an object or an array
+    r"|(?P<prefix>0x)c000[0-9a-f]{6}\b"  # a pointer into Go's heap
+)
+_TOKEN = re.compile(r"""(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|, |.""")
+_CLOSERS = {"{": "}", "(": ")", "[": "]"}
+_MOST_TO_SORT = 100_000
+
+
+def stable_name(name: str) -> str:
+    """Return a name without memory addresses, and with the items of Python's sets in order."""
+    name = _ADDRESS.sub(lambda found: found["kept"] or found["prefix"] or "", name)
+    return _with_sorted_sets(name) if "{" in name and len(name) <= _MOST_TO_SORT else name
+
+
+def numbered(name: str, number: int) -> str:
+    """Return the name for the `number`th of several benchmarks that are all called `name`."""
+    return name if number == 1 else f"{name} #{number}"
+
+
+class StableNames:
+    """Gives the names of one process their stable forms, and numbers those that would then be equal."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, str] = {}
+        self._counts: dict[str, int] = {}
+
+    def of(self, name: str) -> str:
+        if name not in self._given:
+            stable = stable_name(name)
+            self._counts[stable] = self._counts.get(stable, 0) + 1
+            self._given[name] = numbered(stable, self._counts[stable])
+        return self._given[name]
+
+
+def _with_sorted_sets(text: str) -> str:
+    # Each level is an open bracket, and the tokens of each item in it so far.
+    levels: list[tuple[str, list[list[str]]]] = [("", [[]])]
+    for token in _TOKEN.findall(text):
+        opener, items = levels[-1]
+        if token in _CLOSERS:
+            levels.append((token, [[]]))
+        elif token == _CLOSERS.get(opener):
+            texts = ["".join(item) for item in levels.pop()[1]]
+            is_set = opener == "{" and not any(":" in item for item in items)
+            # Numbers have the same hash in every process, so a set of them keeps its order.
+            if is_set and re.search("['\"<]", "".join(texts)):
+                texts.sort()
+            levels[-1][1][-1].append(f"{opener}{', '.join(texts)}{token}")
+        elif token == ", ":
+            items.append([])
+        else:
+            items[-1].append(token)
+    return "".join(opener + ", ".join(map("".join, items)) for opener, items in levels)
