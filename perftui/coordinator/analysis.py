@@ -37,10 +37,13 @@ class GitRepository:
         self._has_commits = not is_release(folder.manifest.versions[0].id)
         self._lineage = Lineage(folder.config.project.repo)
         self._between, self._branches = cache(self._lineage.between), cache(self._lineage.branches)
-        self._changed = cache(benchmark_changed)
+        self._fork, self._changed = cache(self._lineage.fork), cache(benchmark_changed)
 
     def between(self, older: Version, newer: Version) -> Sequence[Version]:
         return self._read(lambda: self._between(older, newer), [])
+
+    def fork(self, older: Version, newer: Version) -> Version | None:
+        return self._read(lambda: self._fork(older, newer), None)
 
     def branches(self, merge: Version) -> Sequence[tuple[Version, Version]]:
         return self._read(lambda: self._branches(merge), [])

@@ -259,7 +259,8 @@ def _findings_of(
     if not has_changed(tried.trial, tried.result):
         estimate = own.comparison.estimate
         is_likely = own.pairs and estimate.excludes_zero and abs(estimate.change) >= least
-        if not tried.trial.parent or (own.status is Status.SUSPECTED and is_likely):
+        is_whole = not tried.trial.parent or tried.trial.is_from_fork
+        if is_whole or (own.status is Status.SUSPECTED and is_likely):
             yield own
         return
     if (
@@ -270,6 +271,9 @@ def _findings_of(
         return
     children = parts.get(tried.trial.id, ())
     inner = _findings_of_all(state, children, parts)
+    if any(each.trial.is_from_fork for each in children):
+        yield from inner
+        return
     if own.kind is ChangeKind.TIMEOUT:
         yield from [each for each in inner if each.status is Status.SUSPECTED] or [own]
         return

@@ -14,7 +14,7 @@ from perftui.runs.folder import RunFolder
 from perftui.runs.relocate import prepare_to_work
 from perftui.session.background import dry_run_command
 from perftui.versions.git.repository import open_repository
-from perftui.versions.select import merge_histories, select_versions
+from perftui.versions.select import extended_versions
 
 _WRAP_UP_SECONDS = 10.0
 
@@ -69,5 +69,4 @@ def open_extension(
 def _history(folder: RunFolder, state: RunState, range_: str) -> tuple[Version, ...]:
     """Return the run's versions together with those in the git range `range_`, oldest first."""
     repository = open_repository(folder.config.project.repo)
-    wanted = select_versions(repository, folder.config.versions.with_range(range_))
-    return tuple(merge_histories(repository, state.history, wanted))
+    return tuple(extended_versions(repository, folder.config.versions, state.history, range_))

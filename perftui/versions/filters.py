@@ -51,7 +51,7 @@ def _tagged(repository: pygit2.Repository, commits: Commits, pattern: str) -> Co
         return chosen
     raise UsageError(
         f"versions.tags: no commit in the range has a tag like '{pattern}'. "
-        "Widen versions.range, or run `git fetch --tags`."
+        "Widen versions.range, end it at the branch that has the tags, or run `git fetch --tags`."
     )
 
 

@@ -45,6 +45,16 @@ class Lineage:
             ends = find_commit(repository, older.id), find_commit(repository, newer.id)
             return as_versions(repository, commits_after(repository, *ends)[:0:-1])
 
+    def fork(self, older: Version, newer: Version) -> Version | None:
+        """Return the newest commit that two versions share, if they are on parallel branches. Else None."""
+        if newer.parent == older.id:
+            return None
+        with self._reading() as repository:
+            ends = find_commit(repository, older.id).id, find_commit(repository, newer.id).id
+            if (shared := repository.merge_base(*ends)) is None or shared in ends:
+                return None
+            return as_versions(repository, [repository[shared].peel(pygit2.Commit)])[0]
+
     def branches(self, merge: Version) -> list[tuple[Version, Version]]:
         """Return the ranges of commits that a merge brought in, each as (start, end).
 

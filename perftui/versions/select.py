@@ -1,5 +1,6 @@
 """Choosing the versions of a run."""
 
+import contextlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -11,10 +12,12 @@ from perftui.config.schema import Versions
 from perftui.model.errors import UsageError
 from perftui.model.text import suggestion
 from perftui.model.version import Version
+from perftui.versions.branch import followed_branch, followed_tip
 from perftui.versions.filters import filter_commits
 from perftui.versions.git.commits import UNSHALLOW, commits_after, first_parents, reaches, refuse_if_cut_off
 from perftui.versions.git.descriptions import as_versions
 from perftui.versions.git.objects import readable_id
+from perftui.versions.tags import unmerged_tags, unmerged_warning, with_merged
 from perftui.versions.worktree.snapshot import snapshot_worktree
 
 DEFAULT_COMMITS = 10
@@ -25,10 +28,50 @@ _RANGE = "versions.range"
 def select_versions(repository: pygit2.Repository, settings: Versions) -> list[Version]:
     """Return the commits that `[versions]` chooses, oldest first.
 
-    The order follows first parents and never dates, which a rebase shuffles.
+    The order follows first parents and never dates, which a rebase shuffles. `versions.tags` also finds the
+    tags on merged branches.
     """
-    commits = _listed(repository, settings.commits) if settings.commits else _commits_in(repository, settings)
+    if settings.commits:
+        commits = _listed(repository, settings.commits)
+    else:
+        commits = _commits_in(repository, settings)
+        commits = with_merged(repository, commits) if settings.tags else commits
     return as_versions(repository, filter_commits(repository, commits, settings))
+
+
+def skipped_tags(repository: pygit2.Repository, settings: Versions) -> list[str]:
+    """Return a warning if tags that match `versions.tags` are on unmerged branches, or else an empty list."""
+    start, dots, _ = (settings.range or "..").partition("..")
+    if not settings.tags or settings.commits or not dots:
+        return []
+    end = followed_tip(settings)
+    baseline = resolve(repository, start.strip()).id if start.strip() else None
+    is_end_fixed = end != "HEAD" and followed_branch(repository, settings) is None
+    names = list(
+        unmerged_tags(repository, settings.tags, baseline, resolve(repository, end).id, is_end_fixed)
+    )
+    return [unmerged_warning(names, end)] if names else []
+
+
+def line_with_merged(repository: pygit2.Repository, tip: pygit2.Commit) -> list[str]:
+    """Return the ids of a commit and all its ancestors, in the order in which tags are measured."""
+    return [str(commit.id) for commit in with_merged(repository, list(first_parents(tip))[::-1])]
+
+
+def extended_versions(
+    repository: pygit2.Repository, settings: Versions, known: Sequence[Version], range_: str
+) -> list[Version]:
+    """Return the `known` versions of a run with these settings, and those in `range_`, oldest first."""
+    more = select_versions(repository, extended := settings.with_range(range_))
+    if settings.tags:
+        # Tags on parallel branches have an order only within a commit that has merged them all.
+        versions = {each.id: each for each in (*more, *known)}
+        for end in (followed_tip(extended), known[-1].id, followed_tip(settings)):
+            with contextlib.suppress(UsageError):  # The run's branch may be gone.
+                line = line_with_merged(repository, resolve(repository, end))
+                if versions.keys() <= set(line):
+                    return [versions[id] for id in line if id in versions]
+    return merge_histories(repository, known, more)
 
 
 def select_releases(settings: Versions) -> list[Version]:

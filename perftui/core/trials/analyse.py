@@ -168,7 +168,7 @@ class Analyser:
         suspected = {each.series for each in suspects}
         suspects += [each for each in gate_suspects if each.series not in suspected]
         drafts = {each.key: Trial(0, each, 0.0) for each in suspects}
-        for whole, older, newer, merge in find_subspans(request, self._repository):
+        for whole, older, newer, merge, is_from_fork in find_subspans(request, self._repository):
             for version in (older, newer):
                 if version.id not in numbers:
                     numbers[version.id] = len(versions)
@@ -176,7 +176,8 @@ class Analyser:
             seen = (whole.result and whole.result.found) or whole.suspect.seen
             part = replace(whole.suspect, older=numbers[older.id], newer=numbers[newer.id], seen=seen)
             if (whole.trial.id, part.key) not in tried:
-                drafts[part.key] = Trial(0, replace(part, confounded=False), 0.0, whole.trial.id, merge)
+                part = replace(part, confounded=False)
+                drafts[part.key] = Trial(0, part, 0.0, whole.trial.id, merge, is_from_fork=is_from_fork)
         if bisection_points := versions[len(request.plan.versions) :]:
             yield ev.BisectionPointsAdded(tuple(bisection_points))
         trials: list[Trial] = []

@@ -30,6 +30,8 @@ class Subspan(NamedTuple):
     newer: Version
     merge: int | None
     """The merge commit on whose branch the part lies, if any."""
+    is_from_fork: bool = False
+    """Whether the span's ends are on parallel branches, and the part starts at the commit that they share."""
 
 
 def find_subspans(request: AnalysisRequest, repository: Repository) -> Iterator[Subspan]:
@@ -59,6 +61,10 @@ def _subspans_of(
     def may_work(version: Version) -> bool:
         return version.id not in numbers or request.health(numbers[version.id], benchmark) not in useless
 
+    if fork := repository.fork(older, newer):
+        # The difference may come from the older version's own branch, which no commit up to `newer` caused.
+        yield Subspan(whole, fork, newer, whole.trial.merge, is_from_fork=True)
+        return
     start = plan.versions[plan.selection.last_alike(plan.timeline, suspect.older, benchmark)]
     between = repository.between(start, newer)
     inside = [each for each in between if not plan.selection.skips(numbers.get(each.id, -1), benchmark)]

@@ -12,6 +12,9 @@ class Repository(Protocol):
     def between(self, older: Version, newer: Version) -> Sequence[Version]:
         """Return the commits between two versions, oldest first, without those two."""
 
+    def fork(self, older: Version, newer: Version) -> Version | None:
+        """Return the newest commit that two versions share, if they are on parallel branches. Else None."""
+
     def branches(self, merge: Version) -> Sequence[tuple[Version, Version]]:
         """Return the two ends of each span of commits that a merge brings in."""
 

@@ -10,10 +10,10 @@ import pygit2
 from perftui.config.schema import Config
 from perftui.history.run_summary import harness_digest
 from perftui.model.version import Version
-from perftui.versions.branch import first_parent_line
-from perftui.versions.git.descriptions import as_versions
+from perftui.versions.branch import first_parent_line, followed_tip
+from perftui.versions.git.descriptions import as_versions, tagged_commits
 from perftui.versions.git.repository import open_repository
-from perftui.versions.select import select_releases, select_versions
+from perftui.versions.select import line_with_merged, resolve, select_releases, select_versions
 
 _COVERED = """
     FROM runs JOIN covered ON run = runs.id JOIN versions ON versions.id = version
@@ -70,18 +70,22 @@ def find_uncollected(config: Config, coverage: Coverage, retry_failed: bool = Fa
         return Uncollected(missing, [each for each in wanted if each.id in ids], wanted[-1].id)
     repository = open_repository(config.project.repo)
     wanted = select_versions(repository, config.versions)
-    line = [each.id for each in wanted]
+    lines = [[each.id for each in wanted]]
     if not config.versions.commits:
-        line = _with_baseline(first_parent_line(repository, wanted[-1].id), line)
+        tip = wanted[-1].id
+        if pattern := config.versions.tags:
+            tip = str(resolve(repository, followed_tip(config.versions)).id)
+            lines = _lines_with_tags(repository, tip, pattern)
+        else:
+            lines = [_with_baseline(first_parent_line(repository, tip), lines[0])]
+        line = lines[0]
         # A range like `main~10..main` moves with the branch. It is extended back to the first commit
         # that was ever collected, so that no commit is skipped.
         earlier = (id for id in line[: line.index(wanted[0].id)] if id in coverage.collected)
         if not config.versions.since and (first := next(earlier, None)):
-            wanted = select_versions(repository, config.versions.with_range(f"{first}..{wanted[-1].id}"))
+            wanted = select_versions(repository, config.versions.with_range(f"{first}..{tip}"))
     missing = [each for each in wanted if each.id not in done]
-    ids = _with_neighbours(line, {each.id for each in missing}, coverage.with_values)
-    commits = [repository[id].peel(pygit2.Commit) for id in ids]
-    return Uncollected(missing, as_versions(repository, commits), wanted[-1].id)
+    return Uncollected(missing, _to_measure(repository, lines, missing, coverage), wanted[-1].id)
 
 
 def covering_run(database: sqlite3.Connection, config: Config, configuration: str, id: str) -> str | None:
@@ -93,6 +97,28 @@ def covering_run(database: sqlite3.Connection, config: Config, configuration: st
 
 def _covered_parameters(config: Config, configuration: str) -> tuple[str, str, str, int]:
     return config.project_name, configuration, harness_digest(config.harness), config.measure.rounds
+
+
+def _lines_with_tags(repository: pygit2.Repository, tip: str, pattern: str) -> list[list[str]]:
+    """Return the ids of `tip` and its first parents: once with the tags on merged branches, and once without.
+
+    A tag needs a neighbour on the second line too, because a merged tag may not be on the main line.
+    """
+    first_parents = first_parent_line(repository, tip)
+    kept = {*first_parents, *map(str, tagged_commits(repository, pattern))}
+    return [
+        [id for id in line_with_merged(repository, resolve(repository, tip)) if id in kept],
+        first_parents,
+    ]
+
+
+def _to_measure(
+    repository: pygit2.Repository, lines: Sequence[list[str]], missing: Sequence[Version], coverage: Coverage
+) -> list[Version]:
+    """Return the missing versions and their neighbours on each line. The first line contains the others."""
+    missing_ids = {each.id for each in missing}
+    ids = {id for line in lines for id in _with_neighbours(line, missing_ids, coverage.with_values)}
+    return as_versions(repository, [repository[id].peel(pygit2.Commit) for id in lines[0] if id in ids])
 
 
 def _with_baseline(line: list[str], wanted: list[str]) -> list[str]:

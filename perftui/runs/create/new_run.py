@@ -39,7 +39,7 @@ from perftui.store.records import RunRecords
 from perftui.versions.checkout.archives import SourcePacker
 from perftui.versions.git.repository import open_repository, project_subfolder
 from perftui.versions.readiness import refuse_if_partial, uncommitted_work
-from perftui.versions.select import select_releases, select_versions
+from perftui.versions.select import select_releases, select_versions, skipped_tags
 
 _KEEPS_HOSTS = "This run does not call fleet.release, so the hosts stay up for the next run."
 _SMOKE_SAMPLE = 10
@@ -222,7 +222,8 @@ def _choose_versions(
     versions = versions or select_versions(repository, config.versions)[kept]
     refuse_if_partial(repository, versions)
     subfolder = project_subfolder(repository, config.project.repo)
-    return versions, subfolder, uncommitted_work(repository, versions, subfolder)
+    skipped = [] if given else skipped_tags(repository, config.versions)
+    return versions, subfolder, [*skipped, *uncommitted_work(repository, versions, subfolder)]
 
 
 def _check_budget(config: Config, max_cost: float | None) -> None:

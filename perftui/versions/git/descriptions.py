@@ -18,11 +18,16 @@ def as_versions(repository: pygit2.Repository, commits: Sequence[pygit2.Commit])
 
 def tagged_commits(repository: pygit2.Repository, pattern: str) -> set[pygit2.Oid]:
     """Return the commits that have a tag whose name matches the glob."""
-    tagged = set()
+    return set(matching_tags(repository, pattern).values())
+
+
+def matching_tags(repository: pygit2.Repository, pattern: str) -> dict[str, pygit2.Oid]:
+    """Return the commit of each tag whose name matches the glob, by the tag's name."""
+    tagged = {}
     for name in repository.references:
         if name.startswith("refs/tags/") and fnmatchcase(name.removeprefix("refs/tags/"), pattern):
             try:
-                tagged.add(repository.references[name].peel(pygit2.Commit).id)
+                tagged[name.removeprefix("refs/tags/")] = repository.references[name].peel(pygit2.Commit).id
             except (ValueError, pygit2.GitError):
                 continue  # A tag may point at a tree or a file.
     return tagged

@@ -106,6 +106,9 @@ class World:
     def between(self, older, newer):
         return [make_version(number) for number in range(commit_of(older) + 1, commit_of(newer))]
 
+    def fork(self, older, newer):
+        return None
+
     def branches(self, merge):
         return []
 
