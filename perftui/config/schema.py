@@ -240,6 +240,7 @@ class Collect(Section):
 
     interval: Duration = 300.0
     fetch: bool = True
+    branches: Texts = Field(default_factory=list)
     hook: Text | None = None
     webhook: Text | None = None
 
@@ -252,8 +253,9 @@ class Collect(Section):
 
 
 class History(Section):
-    """The benchmarks that were renamed, and those that are retired and so hidden from the history."""
+    """The history's main branch, and the benchmarks that were renamed, or retired and so hidden."""
 
+    main_branch: Text | None = None
     renamed: dict[Text, Text] = Field(default_factory=dict)
     retired: Patterns = Field(default_factory=list)
 

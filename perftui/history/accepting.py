@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from perftui.history.change_text import change_sentence
 from perftui.history.index.query import History
 from perftui.history.model import Change, Track
+from perftui.history.select import changes_in
 from perftui.model.errors import UsageError
 from perftui.model.version import Version, is_release
 
@@ -19,7 +20,7 @@ def choose_regressions(
 
     Without `version`, all the regressions that are accepted, or not, as `is_accepted` says, must be at one.
     """
-    regressions = [each for track in tracks for each in history.changes(track) if each.is_regression]
+    regressions = [each for each in changes_in(history, tracks) if each.is_regression]
     if version is None:
         chosen = [each for each in regressions if each.is_accepted == is_accepted]
     else:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from perftui.history.branches.records import BranchState
 from perftui.history.index.query import History
-from perftui.history.model import Change, Track
+from perftui.history.model import Branch, Change, Track
 from perftui.model.findings import ChangeKind
 from perftui.model.text import one_line, quantity
 from perftui.model.version import Version, short_id
@@ -24,6 +25,7 @@ CHANGE_FIELDS = (
     "command",
     "accepted",
     "note",
+    "branch",
 )
 """The keys of the object that `change_document` returns, in order.
 
@@ -65,7 +67,16 @@ def change_document(change: Change, version: Version) -> dict[str, Any]:
         "command": change.command or None,
         "accepted": change.is_accepted,
         "note": change.acceptance,
+        "branch": change.branch,
     }
+
+
+def fork_text(history: History, project: str, branch: Branch) -> str:
+    """Return words like "left main at 3f24981, merged", or "" for the main line."""
+    main = history.branch(project).name
+    fork = f"left {main} at {branch.fork.short}" if branch.fork else f"left {main} at an unknown commit"
+    state = "" if branch.state is BranchState.OPEN else f", {branch.state}"
+    return "" if branch.is_main else one_line(fork + state)
 
 
 def missing_at_newest(history: History, tracks: Sequence[Track]) -> str:
@@ -74,9 +85,9 @@ def missing_at_newest(history: History, tracks: Sequence[Track]) -> str:
     Return "" if they all have one.
     """
     judged = [each for each in tracks if not each.is_retired and ":" not in each.metric]
-    behind = [each for each in judged if each.last != history.versions(each.project)[-1].id]
+    behind = [each for each in judged if each.last != history.versions(each.project, each.branch)[-1].id]
     if not behind:
         return ""
-    newest = history.versions(behind[0].project)[-1].short
-    names = dict.fromkeys(one_line(each.benchmark) for each in behind if each.project == behind[0].project)
+    newest = history.versions(*(line := (behind[0].project, behind[0].branch)))[-1].short
+    names = dict.fromkeys(one_line(each.benchmark) for each in behind if (each.project, each.branch) == line)
     return f"the newest version, {newest}, failed or was not measured in {join_names(list(names))}"

@@ -85,20 +85,21 @@ def imported_changes(
             )
 
 
-def with_bisect_command(change: Change) -> Change:
+def with_bisect_command(change: Change, configuration: str, benchmark: str) -> Change:
     """Return a suspected change with `command` set to the `perftui bisect` call that would confirm it.
 
-    Other changes, and those with a placeholder for a version, are returned as they are.
+    `configuration` and `benchmark` are the names that a run would use. Other changes, and those with a
+    placeholder for a version, are returned as they are.
     """
     ends = [end if is_release(end) else end[:12] for end in (change.previous, change.version)]
     if change.status is not Status.SUSPECTED or any(end.startswith((UNVERSIONED, "-")) for end in ends):
         return change
     # `--benchmark` matches the name that a harness lists, which has no parameters or nested parts.
     # In pytest's names, which have "::", a slash is part of a file's path.
-    listed_name = re.split(r"\[" if "::" in change.benchmark else r"[\[/]", change.benchmark)[0]
+    listed_name = re.split(r"\[" if "::" in benchmark else r"[\[/]", benchmark)[0]
     words = ["perftui", "bisect", *ends, "--benchmark", re.escape(listed_name).replace(r"\ ", " ") or "."]
-    if change.configuration != DEFAULT_CONFIGURATION:
-        words += ["--configuration", change.configuration]
+    if configuration != DEFAULT_CONFIGURATION:
+        words += ["--configuration", configuration]
     return replace(change, command=shlex.join(words))
 
 

@@ -18,7 +18,7 @@ from perftui.history.index.query import History
 from perftui.history.index.write import Indexer
 from perftui.history.model import Project
 from perftui.history.projects.claims import CLAIMS, read_claim
-from perftui.history.stored import ACCEPTED, PROJECTS, RUNS, ImportRecord, StoredHistory
+from perftui.history.stored import ACCEPTED, BRANCHES, PROJECTS, RUNS, ImportRecord, StoredHistory
 from perftui.model.errors import DamagedError, PerftuiError, ResultError
 from perftui.store.open import open_bucket
 
@@ -142,6 +142,8 @@ class IndexedHistory:
             indexer.add_claim(read_claim(self.stored_history.bucket, name))
         elif name.startswith(PROJECTS):
             indexer.add_project(name, self.stored_history.read_project(name))
+        elif name.startswith(BRANCHES):
+            indexer.add_branch_record(name, self.stored_history.read_branch_record(name))
         elif name.startswith(ACCEPTED):
             indexer.add_acceptances(name, self.stored_history.read_acceptances(name))
         else:

@@ -4,6 +4,7 @@ from array import array
 
 from msgspec import Struct, field
 
+from perftui.history.branches.records import BranchState
 from perftui.model.findings import ChangeKind, Status
 from perftui.model.results import Better, SeriesKey
 from perftui.model.rules import Rule
@@ -11,6 +12,8 @@ from perftui.model.version import Version
 
 UNVERSIONED = "unversioned-"
 """The prefix of the placeholder version that imported results get if they name no version."""
+UNNAMED_MAIN = "main"
+"""The name of the main line until a command has looked the main branch up in a clone."""
 
 
 class Project(Struct, frozen=True):
@@ -39,8 +42,22 @@ class Project(Struct, frozen=True):
     """
 
 
+class Branch(Struct, frozen=True):
+    """A line of a project's history: the main line, or that line up to a fork and then a branch's commits."""
+
+    name: str
+    is_main: bool
+    own: int = 0
+    """The number of its own versions, which follow the shared ones."""
+    shared: int = 0
+    """The number of its first versions that are the main line's first versions."""
+    fork: Version | None = None
+    """The commit at which it left the main line, if that is known. That commit may not be measured."""
+    state: BranchState = BranchState.OPEN
+
+
 class Track(Struct, frozen=True):
-    """One line of the history: one metric of one benchmark on one configuration, over all versions."""
+    """One metric of one benchmark on one configuration, over all versions of one branch."""
 
     project: str
     configuration: str
@@ -63,13 +80,14 @@ class Track(Struct, frozen=True):
 
     There are several if the benchmark was renamed, or if it changed whether lower or higher is better.
     """
+    branch: str = UNNAMED_MAIN
 
 
 class Point(Struct, frozen=True, gc=False):
     """The value of a track at one version."""
 
     position: int
-    """The position of the version among the project's versions, oldest first."""
+    """The position of the version among the versions of the track's branch, oldest first."""
     value: float
     """The value, scaled to what the newest machines would measure."""
     low: float | None
@@ -125,6 +143,8 @@ class Change(Struct, frozen=True):
     """
     acceptance: str | None = None
     """The note that says why the regression is accepted, or None if it is not."""
+    branch: str = ""
+    """The branch whose own commit has the change. It is "" until the history has looked that up."""
 
     @property
     def is_accepted(self) -> bool:

@@ -1,5 +1,6 @@
 """Reading and writing the history's objects in the store. docs/reference/storage.md describes them."""
 
+import contextlib
 import gzip
 import io
 import json
@@ -11,6 +12,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from perftui.history.branches.records import BranchRecord
 from perftui.history.model import Acceptances, Project, RunSummary
 from perftui.history.projects.claims import CLAIMS
 from perftui.history.upgrade import upgraded_summary
@@ -18,10 +20,10 @@ from perftui.model.errors import DamagedError
 from perftui.model.version import Version
 from perftui.store.bucket import Bucket
 from perftui.store.parallel_reads import read_all
-from perftui.store.records import pack, unpack
+from perftui.store.records import pack, safe_name, unpack
 
 RUNS, IMPORTS, PROJECTS = "history/runs/", "history/imports/", "history/projects/"
-ACCEPTED = "history/accepted/"
+ACCEPTED, BRANCHES = "history/accepted/", "history/branches/"
 ROUND_NUMBER = "{n}"
 """The text in `--version` that is replaced by the number of each round."""
 Document = TypeVar("Document")
@@ -78,7 +80,7 @@ class ImportRecord(Struct, frozen=True):
 
 
 class StoredHistory:
-    """The run summaries, imports, project settings and accepted regressions in a store."""
+    """The run summaries, imports, project settings, branches and accepted regressions in a store."""
 
     def __init__(self, bucket: Bucket) -> None:
         self.bucket = bucket
@@ -89,7 +91,7 @@ class StoredHistory:
 
         Claims come first, because they decide which project the other objects belong to.
         """
-        kinds = (CLAIMS, RUNS, IMPORTS, PROJECTS, ACCEPTED)
+        kinds = (CLAIMS, RUNS, IMPORTS, PROJECTS, ACCEPTED, BRANCHES)
         return [name for name in self.bucket.names("history/") if name.startswith(kinds)]
 
     def prefetch(self, names: Sequence[str]) -> Iterator[str]:
@@ -117,6 +119,19 @@ class StoredHistory:
 
     def add_acceptances(self, acceptances: Acceptances) -> None:
         self.bucket.create(_newest_name(ACCEPTED), pack(_json_line(acceptances)))
+
+    def add_branch_record(self, record: BranchRecord) -> None:
+        self.bucket.create(_newest_name(f"{BRANCHES}{safe_name(record.project)}/"), pack(_json_line(record)))
+
+    def latest_branch_record(self, project: str) -> BranchRecord | None:
+        """Return a project's newest branch record that can be read, if there is one."""
+        for name in reversed(self.bucket.names(f"{BRANCHES}{safe_name(project)}/")):
+            with contextlib.suppress(DamagedError):  # The index reports the damage.
+                return self.read_branch_record(name)
+        return None
+
+    def read_branch_record(self, name: str) -> BranchRecord:
+        return self._decode(name, self._read(name), BranchRecord)
 
     def add_import(self, name: str, record: ImportRecord, files: Mapping[str, bytes]) -> bool:
         """Store an import. Return False if one of that name exists already."""

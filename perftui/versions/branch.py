@@ -27,6 +27,7 @@ class Branch(NamedTuple):
     tip: pygit2.Oid
     former_tips: list[pygit2.Oid]
     """The commits that the branch has pointed to, according to this clone's reflog."""
+    ref: str
 
 
 def first_parent_line(repository: pygit2.Repository, tip: str) -> list[str]:
@@ -95,8 +96,14 @@ def followed_branch(repository: pygit2.Repository, settings: Versions) -> Branch
         reference = repository.references[refs[0]]
     if not (name := branch_name(reference.name)):
         return None
-    former = [id for entry in reference.log() for id in (entry.oid_old, entry.oid_new)]
-    return Branch(name, reference.peel(pygit2.Commit).id, former)
+    return Branch(
+        name, reference.peel(pygit2.Commit).id, former_tips(repository, reference.name), reference.name
+    )
+
+
+def former_tips(repository: pygit2.Repository, ref: str) -> list[pygit2.Oid]:
+    """Return the commits that a ref has pointed to, according to the clone's reflog."""
+    return [id for entry in repository.references[ref].log() for id in (entry.oid_old, entry.oid_new)]
 
 
 def followed_tip(settings: Versions) -> str:
@@ -110,14 +117,16 @@ def followed_remote(repository: pygit2.Repository, settings: Versions) -> str | 
     return next((name for name in repository.remotes.names() if name and tip.startswith(f"{name}/")), None)
 
 
-def fetch(repository: pygit2.Repository, remote: str) -> None:
+def fetch(repository: pygit2.Repository, remote: str, prune: bool = False) -> None:
     """Fetch from a remote with the git program, which knows the user's credentials.
 
-    Prompts are turned off, as nobody could answer one under cron.
+    Prompts are turned off, as nobody could answer one under cron. With `prune`, the clone forgets the
+    branches that the remote has deleted.
     """
+    flags = ["--quiet", "--prune", "--no-prune-tags"] if prune else ["--quiet"]
     try:
         done = subprocess.run(
-            ["git", "-C", repository.workdir or repository.path, "fetch", "--quiet", "--", remote],
+            ["git", "-C", repository.workdir or repository.path, "fetch", *flags, "--", remote],
             env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -90,6 +90,11 @@ def find_clone(folder: str, tip: str = "HEAD") -> Clone | None:
     return None
 
 
+def has_local_origin(repository: pygit2.Repository) -> bool:
+    """Return whether a repository was cloned from a folder, or not at all."""
+    return _is_local(_origin_url(repository))
+
+
 def _origin_url(repository: pygit2.Repository) -> str:
     urls = {remote.name: remote.url or "" for remote in repository.remotes}
     return urls.get("origin") or next(iter(urls.values()), "")

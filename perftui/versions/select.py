@@ -39,17 +39,21 @@ def select_versions(repository: pygit2.Repository, settings: Versions) -> list[V
     return as_versions(repository, filter_commits(repository, commits, settings))
 
 
-def skipped_tags(repository: pygit2.Repository, settings: Versions) -> list[str]:
-    """Return a warning if tags that match `versions.tags` are on unmerged branches, or else an empty list."""
+def skipped_tags(
+    repository: pygit2.Repository, settings: Versions, others: Sequence[pygit2.Oid] = ()
+) -> list[str]:
+    """Return a warning if tags that match `versions.tags` are on unmerged branches, or else an empty list.
+
+    `others` are the tips of further branches whose tags are measured.
+    """
     start, dots, _ = (settings.range or "..").partition("..")
     if not settings.tags or settings.commits or not dots:
         return []
     end = followed_tip(settings)
     baseline = resolve(repository, start.strip()).id if start.strip() else None
     is_end_fixed = end != "HEAD" and followed_branch(repository, settings) is None
-    names = list(
-        unmerged_tags(repository, settings.tags, baseline, resolve(repository, end).id, is_end_fixed)
-    )
+    tips = [resolve(repository, end).id, *others]
+    names = list(unmerged_tags(repository, settings.tags, baseline, tips, is_end_fixed))
     return [unmerged_warning(names, end)] if names else []
 
 
@@ -72,6 +76,11 @@ def extended_versions(
                 if versions.keys() <= set(line):
                     return [versions[id] for id in line if id in versions]
     return merge_histories(repository, known, more)
+
+
+def is_bounded(settings: Versions) -> bool:
+    """Return whether a filter chooses among the whole history if no range is given."""
+    return bool(settings.tags or settings.since or settings.until or settings.every)
 
 
 def select_releases(settings: Versions) -> list[Version]:
@@ -153,8 +162,7 @@ def _listed(repository: pygit2.Repository, refs: Sequence[str]) -> list[pygit2.C
 
 def _commits_in(repository: pygit2.Repository, settings: Versions) -> list[pygit2.Commit]:
     if settings.range is None:
-        is_bounded = settings.tags or settings.since or settings.until or settings.every
-        wanted = None if is_bounded else DEFAULT_COMMITS
+        wanted = None if is_bounded(settings) else DEFAULT_COMMITS
         commits = list(islice(first_parents(resolve(repository, "HEAD")), wanted))
         if len(commits) != wanted:
             refuse_if_cut_off(repository, commits[-1], _RANGE)

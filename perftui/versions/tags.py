@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import pygit2
 
 from perftui.model.text import count, one_line
+from perftui.versions.branch import reachable_from
 from perftui.versions.git.commits import reaches
 from perftui.versions.git.descriptions import matching_tags
 
@@ -35,15 +36,20 @@ def with_merged(repository: pygit2.Repository, line: Sequence[pygit2.Commit]) ->
 
 
 def unmerged_tags(
-    repository: pygit2.Repository, pattern: str, start: pygit2.Oid | None, end: pygit2.Oid, is_end_fixed: bool
+    repository: pygit2.Repository,
+    pattern: str,
+    start: pygit2.Oid | None,
+    ends: Sequence[pygit2.Oid],
+    is_end_fixed: bool,
 ) -> Iterator[str]:
-    """Yield the names of the matching tags that come after `start`, but that `end` does not contain.
+    """Yield the names of the matching tags that come after `start`, but that none of `ends` contains.
 
-    With `is_end_fixed`, the tags that come after `end` are left out.
+    With `is_end_fixed`, the tags that come after the first of `ends` are left out.
     """
-    contained = {commit.id for commit in repository.walk(end)}
-    for name, id in sorted(matching_tags(repository, pattern).items()):
-        is_excluded = id in contained or (is_end_fixed and reaches(repository, id, end))
+    tags = matching_tags(repository, pattern)
+    contained = reachable_from(repository, ends, [str(id) for id in tags.values()])
+    for name, id in sorted(tags.items()):
+        is_excluded = str(id) in contained or (is_end_fixed and reaches(repository, id, ends[0]))
         if not is_excluded and (start is None or reaches(repository, id, start)):
             yield name
 

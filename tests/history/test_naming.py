@@ -12,7 +12,7 @@ import pytest
 
 from perftui.config.home import home
 from perftui.model.errors import UsageError
-from tests.support.projects.result_files import changes_of, series_of, write_lines
+from tests.support.projects.result_files import changes_of, points_of, series_of, write_lines
 from tests.support.projects.same_name_repos import SETTINGS, make_same_name_repos
 
 MIXED = Path(__file__).parents[1] / "fixtures/format-1-mixed"
@@ -133,13 +133,14 @@ def test_repositories_that_format_1_mixed_are_separated(namesakes, perftui, tmp_
             perftui.output("collect")
 
     expected = {
-        ("app", "a"): first.commits,
+        ("app", "a"): first.commits[:2],
         ("app-2", "a"): second.commits,
         ("app-2", "old"): second.commits[:1],
     }
     with contextlib.chdir(first.path):
-        assert versions_by_track(perftui) == expected
         perftui.output("collect")
+        assert versions_by_track(perftui) == expected
+        assert [id for id, _ in points_of(perftui, "--branch", "1.x")] == first.commits[::2]
         assert {(each["project"], each["version"]) for each in changes_of(perftui)} == {
             ("app", first.commits[1]),
             ("app-2", second.commits[1]),

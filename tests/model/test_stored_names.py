@@ -12,6 +12,7 @@ import pytest
 from msgspec import inspect
 
 from perftui.explain.model import Explanation
+from perftui.history.branches.records import BranchRecord
 from perftui.history.collect.health import Health
 from perftui.history.importing.quarantine import QuarantinedImport
 from perftui.history.model import Acceptances, Project, RunSummary
@@ -39,6 +40,7 @@ DOCUMENTS = {
     "history-import": ImportRecord,
     "history-project": Project,
     "history-accepted": Acceptances,
+    "history-branches": BranchRecord,
     "history-claim": Claim,
     "alert-state": Health,
     "quarantine": QuarantinedImport,

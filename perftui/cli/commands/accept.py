@@ -54,7 +54,7 @@ def accept(
     if not (undo or one_line(note)):
         raise UsageError("Say why the regression is accepted, as in --note 'The input is now validated'.")
     with open_history(config, store) as history:
-        tracks = choose_tracks(history, benchmark, project, configuration, metric)
+        tracks = choose_tracks(history, benchmark, project, configuration, metric, branches=["*"])
         chosen = choose_regressions(history, tracks, version, is_accepted=undo)
     marks = Acceptances(
         chosen[0].project,

@@ -19,6 +19,14 @@ def collect(
     configuration: Annotated[
         str | None, typer.Option(metavar="NAME", help="Measure only this configuration.")
     ] = None,
+    branch: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Measure only this branch, or those that match a pattern like 'release/*'. Can be repeated.",
+            show_default=False,
+        ),
+    ] = None,
     local: Local = None,
     retry_failed: Annotated[
         bool,
@@ -32,9 +40,9 @@ def collect(
 ) -> None:
     """Measure every commit that the history does not have yet.
 
-    Covers every configuration, and first resumes a run that was cut short. It is safe to call from cron: it
-    does nothing if no commit is new, or if another `perftui collect` is running. `perftui attach` shows its
-    run in the TUI.
+    Covers every configuration and the branches in collect.branches, and first resumes a run that was cut
+    short. It is safe to call from cron: it does nothing if no commit is new, or if another `perftui collect`
+    is running. `perftui attach` shows its run in the TUI.
     """
     import contextlib
     import signal
@@ -49,7 +57,7 @@ def collect(
 
     display = DisplayOptions(no_ui=True, as_json=as_json, is_verbose=verbose, accept_keys=accept_keys)
     paths, kept_hosts = configs or [Path("perftui.toml")], KeptHosts()
-    collectors = [Collector(path, configuration, local, display, kept_hosts) for path in paths]
+    collectors = [Collector(path, configuration, branch or (), local, display, kept_hosts) for path in paths]
     while True:
         for number, path in enumerate(paths):
             collectors[number].later_fleets.clear()

@@ -48,6 +48,15 @@ def extend(
     folder = find_run(run)
     lock, command, message = open_extension(folder, rounds, range_, *read_limits(max_time, max_cost))
     print_stderr(message)
+    if range_ and folder.manifest.mode.joins_history:
+        from perftui.cli.support.run_branches import record_run_branches
+        from perftui.versions.git.repository import open_repository
+        from perftui.versions.select import skipped_tags
+
+        config = folder.config.model_copy(update={"versions": folder.config.versions.with_range(range_)})
+        record_run_branches(folder, config, command.history, is_range_configured=False)
+        for warning in skipped_tags(open_repository(config.project.repo), config.versions):
+            print_stderr(f"warning: {warning}")
     display = DisplayOptions(
         no_ui=no_ui, as_json=as_json, is_verbose=verbose, accept_keys=accept_keys, lock=lock, opening=command
     )

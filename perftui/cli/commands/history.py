@@ -8,11 +8,13 @@ from perftui.cli.support.options import AsJson, HistoryConfig, Output, StoreUrl
 
 if TYPE_CHECKING:
     from perftui.history.index.query import History
-    from perftui.history.model import Track
+    from perftui.history.model import Branch, Track
 
 _FORMATS = ("table", "chart", "csv", "json")
 _PIPE_WIDTH = 160
 """The maximum width of a table, in characters, when it is written to a file or a pipe."""
+_EMPTY = "The history is empty. Fill it with `perftui collect`, `run` or `import`."
+_ELSEWHERE = "This line has no such results. List the branches with --branches, and choose one with --branch."
 
 
 def history(
@@ -25,6 +27,14 @@ def history(
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Show only this project.")] = None,
     configuration: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show only this configuration.")
+    ] = None,
+    branch: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Show this branch, or those that match a pattern, and not the main line. Can be repeated.",
+            show_default=False,
+        ),
     ] = None,
     metric: Annotated[
         str | None,
@@ -39,6 +49,9 @@ def history(
     as_json: AsJson = False,
     changes: Annotated[
         bool, typer.Option("--changes", help="List the performance changes, the largest first.")
+    ] = False,
+    branches: Annotated[
+        bool, typer.Option("--branches", help="List the branches, and where each one left the main line.")
     ] = False,
     last: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Show only the newest N versions.")
@@ -60,24 +73,54 @@ def history(
     """
     from perftui.cli.support.open_history import open_history
     from perftui.cli.support.output import check_format, open_output, print_stderr, render_lines
-    from perftui.history.select import choose_tracks, without_secondary
+    from perftui.history.select import choose_branches, choose_tracks, without_secondary
     from perftui.report.terminal.history import track_lines
 
     check_format(format_, _FORMATS)
     format_ = "json" if as_json else format_
     with open_history(config, store, rebuild) as history, open_output(output) as file:
-        tracks = choose_tracks(history, benchmark, project, configuration, metric, retired)
+        tracks = choose_tracks(history, benchmark, project, configuration, metric, retired, branch or ())
+        projects = [project] if project else [each.name for each in history.projects()]
+        if branches:
+            _write_branches(history, choose_branches(history, projects, branch or ["*"]), format_, file)
+            return
+        others = sum(len(history.branches(each)) - 1 for each in projects)
         if format_ in ("table", "chart"):
             tracks = without_secondary(tracks)
             if not tracks:
-                print_stderr("The history is empty. Fill it with `perftui collect`, `run` or `import`.")
+                print_stderr(_ELSEWHERE if others else _EMPTY)
                 return
         if changes:
             _write_changes(history, tracks, format_, last, file)
         elif format_ == "table" and benchmark is None:
             render_lines(track_lines(tracks, history), file)
+            if others and not branch:
+                file.flush()
+                print_stderr("This is the main line. `perftui history --branches` lists the other branches.")
         else:
             _write_points(history, tracks, format_, last, file)
+
+
+def _write_branches(
+    history: "History", branches: "list[tuple[str, Branch]]", format_: str, file: TextIO
+) -> None:
+    import json
+
+    from perftui.cli.support.output import print_stderr, render_lines
+    from perftui.model import SCHEMA
+    from perftui.report.export.history import BRANCH_FIELDS, branch_row, write_table
+    from perftui.report.terminal.history import branch_lines
+
+    rows = (branch_row(history, *each) for each in branches)
+    if format_ == "json":
+        documents = [dict(zip(BRANCH_FIELDS, row, strict=True)) for row in rows]
+        file.write(json.dumps({"schema": SCHEMA, "branches": documents}) + "\n")
+    elif format_ == "csv":
+        write_table(BRANCH_FIELDS, rows, file)
+    elif branches:
+        render_lines(branch_lines(branches, history), file)
+    else:
+        print_stderr(_EMPTY)
 
 
 def _write_points(
@@ -102,7 +145,7 @@ def _write_points(
             if format_ == "chart":
                 render_lines(chart_lines(each, history, width), file)
             else:
-                render_lines(point_lines(each, width if file.isatty() else _PIPE_WIDTH), file)
+                render_lines(point_lines(each, history, width if file.isatty() else _PIPE_WIDTH), file)
 
 
 def _write_changes(
@@ -113,17 +156,18 @@ def _write_changes(
     from perftui.cli.support.output import print_stderr, render_lines
     from perftui.history.change_text import CHANGE_FIELDS, missing_at_newest
     from perftui.history.changes import by_rank
+    from perftui.history.select import changes_in
     from perftui.model import SCHEMA
     from perftui.report.export.history import changes_json, write_table
     from perftui.report.terminal.history import change_lines
 
-    found = sorted((change for track in tracks for change in history.changes(track)), key=by_rank)
+    found = sorted(changes_in(history, tracks), key=by_rank)
     if last:
-        recent = {
-            name: {each.id for each in history.versions(name)[-last:]}
-            for name in {each.project for each in found}
-        }
-        found = [each for each in found if recent[each.project] & {each.previous, each.version}]
+        lines = {(each.project, each.branch) for each in tracks}
+        recent = {(line[0], each.id) for line in lines for each in history.versions(*line)[-last:]}
+        found = [
+            each for each in found if recent & {(each.project, each.previous), (each.project, each.version)}
+        ]
     if format_ == "json":
         file.write(json.dumps({"schema": SCHEMA, "changes": changes_json(found, history)}) + "\n")
     elif format_ == "csv":

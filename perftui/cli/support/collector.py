@@ -3,7 +3,7 @@
 import fcntl
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,10 +22,22 @@ from perftui.config.load import load_config
 from perftui.coordinator.agents.kept_hosts import KeptHosts, hosts_to_keep
 from perftui.core.state.run import RunState
 from perftui.harnesses.registry import load_harness
+from perftui.history.branches.update import update_branches
 from perftui.history.collect.alerts import Channel, open_channels, send_alerts, send_failures
-from perftui.history.collect.force_pushes import abandoned_commits
+from perftui.history.collect.branches import (
+    Target,
+    Targets,
+    choose_targets,
+    remotes_to_fetch,
+    title,
+)
+from perftui.history.collect.follow import record_targets, uncollected_of
 from perftui.history.collect.health import Failure, Health, HealthLog
-from perftui.history.collect.uncollected import Uncollected, covering_run, find_uncollected, read_coverage
+from perftui.history.collect.uncollected import (
+    Uncollected,
+    covering_run,
+    read_coverage,
+)
 from perftui.history.index.rebuild import stored_state
 from perftui.history.indexed import IndexedHistory, index_file
 from perftui.history.projects.describe import current_name, describe_project
@@ -39,7 +51,7 @@ from perftui.runs.folder import RunFolder
 from perftui.store.files import write_atomically
 from perftui.store.open import chosen_store
 from perftui.store.records import RunRecords, safe_name
-from perftui.versions.branch import fetch, followed_branch, followed_remote
+from perftui.versions.branch import fetch
 from perftui.versions.git.repository import open_repository
 from perftui_runners.common.shared_process import is_chosen
 
@@ -51,11 +63,12 @@ class Collector:
         self,
         path: Path,
         only_configuration: str | None,
+        only_branches: Sequence[str],
         local: int | None,
         display: DisplayOptions,
         kept_hosts: KeptHosts,
     ) -> None:
-        self._kept_hosts = kept_hosts
+        self._kept_hosts, self._only_branches = kept_hosts, only_branches
         self.later_fleets: list[Fleet] = []
         """The fleets of the projects that are collected after this one.
 
@@ -69,6 +82,8 @@ class Collector:
         )
         self._printed: set[str] = set()
         self._fetch_problem = ""
+        self._targets: Targets | UsageError = Targets([])
+        """The branches to collect in this pass, or why they can't be found."""
         self.interval: float | None = None
         """The seconds between checks for new commits under --watch, or None until the config is read."""
 
@@ -76,11 +91,21 @@ class Collector:
         """Print what is left to measure for each configuration, for --dry-run."""
         self._load(may_claim=False)
         with indexed_history_in(self._store) as indexed:
+            targets = self._choose_targets(indexed)
             for name in self._variants:
-                uncollected = self._find_uncollected(indexed, name, retry_failed)
-                place = {"project": self._config.project_name, "configuration": name}
-                document = {"schema": SCHEMA, **place, "missing": [each.id for each in uncollected.missing]}
-                print(json.dumps(document) if self._display.as_json else self._describe(name, uncollected))
+                planned = frozenset[str]()
+                for target in targets.targets:
+                    uncollected = self._find_uncollected(
+                        indexed, name, targets, target, retry_failed, planned
+                    )
+                    planned = planned.union(missing := [each.id for each in uncollected.missing])
+                    place = {
+                        "project": self._config.project_name,
+                        "configuration": name,
+                        "branch": target.name,
+                    }
+                    document = json.dumps({"schema": SCHEMA, **place, "missing": missing})
+                    print(document if self._display.as_json else self._describe(name, target, uncollected))
         return ExitCode.DONE
 
     def collect(self, retry_failed: bool) -> ExitCode:
@@ -97,7 +122,7 @@ class Collector:
                 codes = [self._resume_interrupted_run()]
                 indexed.catch_up()
                 if ExitCode.INTERRUPTED not in codes:
-                    codes.append(self._update_branch(indexed))
+                    codes.append(self._update_branches(indexed))
                     codes.append(self._alert_regressions(indexed))
                 for name in self._variants:
                     if ExitCode.INTERRUPTED in codes:
@@ -167,56 +192,86 @@ class Collector:
         run_id_file.unlink()
         return code
 
-    def _update_branch(self, indexed: IndexedHistory) -> ExitCode:
-        """Fetch the branch being collected, and record which measured commits are no longer on it."""
+    def _update_branches(self, indexed: IndexedHistory) -> ExitCode:
+        """Fetch the branches being collected, and record which commits each one has now."""
         config, code, self._fetch_problem = self._config, ExitCode.DONE, ""
+        project, patterns = config.project_name, self._only_branches or config.collect.branches
         if config.collect.fetch and not config.versions.releases:
             repository = open_repository(config.project.repo)
-            try:
-                if remote := followed_remote(repository, config.versions):
-                    fetch(repository, remote)
-            except PerftuiError as error:
-                print_stderr(f"error: {error}")
-                code, self._fetch_problem = error.exit_code, _without_output(error)
-        before = set(indexed.history().project(config.project_name).abandoned)
+            for remote in remotes_to_fetch(repository, config, patterns):
+                try:
+                    fetch(repository, remote, prune=bool(patterns))
+                except PerftuiError as error:
+                    print_stderr(f"error: {error}")
+                    code, self._fetch_problem = error.exit_code, _without_output(error)
         try:
-            abandoned = abandoned_commits(indexed, config)
-        except UsageError:
-            return code  # Each configuration will hit the same error, and send an alert.
-        if gone := len(set(abandoned) - before):
-            print_stderr(f"{config.project_name}: the branch no longer has {count(gone, 'measured commit')}.")
-        indexed.save_project(describe_project(config), abandoned)
+            self._targets = targets = self._choose_targets(indexed)
+        except UsageError as error:
+            if self._only_branches:
+                raise  # A mistyped flag needs no alert.
+            self._targets = error
+            return code  # Each configuration will report the error, and send an alert.
+        for notice in record_targets(indexed, config, targets, patterns):
+            print_stderr(f"{project}: {notice}")
         return code
 
+    def _choose_targets(self, indexed: IndexedHistory) -> Targets:
+        latest = indexed.stored_history.latest_branch_record(self._config.project_name)
+        targets = choose_targets(self._config, self._only_branches, latest)
+        for warning in targets.warnings:
+            self._print_once(f"warning: {warning}")
+        return targets
+
     def _collect_configuration(self, indexed: IndexedHistory, name: str, retry_failed: bool) -> ExitCode:
-        """Measure the versions missing for configuration `name`, and alert on regressions and failures."""
-        project = self._config.project_name
-        log = HealthLog(indexed.stored_history.bucket, project, name)
+        """Measure the versions missing for configuration `name`, and alert on regressions and failures.
+
+        What keeps all branches from being measured, such as a lost fleet, raises one alert.
+        """
+        project, bucket = self._config.project_name, indexed.stored_history.bucket
+        main_log = HealthLog(bucket, project, name)
+        logs = {Target(indexed.history().branch(project).name): main_log}
+        codes, obstacle = [ExitCode.DONE], ("", "")
         try:
-            uncollected = self._find_uncollected(indexed, name, retry_failed)
-            code, state = self._measure(indexed, name, uncollected)
+            if isinstance(targets := self._targets, UsageError):
+                raise targets
+            for target in targets.targets:
+                uncollected = self._find_uncollected(indexed, name, targets, target, retry_failed)
+                code, state = self._measure(indexed, name, targets, target, uncollected)
+                if code is ExitCode.INTERRUPTED:
+                    return code
+                codes.append(code)
+                log = main_log
+                if target.is_side:
+                    log = logs[target] = HealthLog(bucket, project, name, target.name)
+                self._check_health(indexed, name, uncollected.newest, state, log)
+                if state and (reason := why_not_measured(state)):
+                    obstacle = state.manifest.id, reason
+                    break
         except PerftuiError as error:  # The other configurations may work.
             print_stderr(f"error: {project} ({name}): {error}")
-            log.record_obstacle("", _without_output(error))
-            self._alert_failures(indexed, name, self._failures(name, log))
+            main_log.record_obstacle("", _without_output(error))
+            for target, log in logs.items():
+                self._alert_failures(indexed, name, target, self._failures(name, log))
             return error.exit_code
-        if code is ExitCode.INTERRUPTED:
-            return code
-        obstacle = why_not_measured(state) if state else ""
-        log.record_obstacle(state.manifest.id if state and obstacle else "", obstacle or self._fetch_problem)
-        version_health = check_version(state, uncollected.newest) if state else None
-        if not version_health and (
-            state := self._unchecked_run(indexed, name, uncollected.newest, log.health)
-        ):
-            version_health = check_version(state, uncollected.newest)
+        main_log.record_obstacle(obstacle[0], obstacle[1] or self._fetch_problem)
+        for target, log in logs.items():
+            for failure in (failures := self._failures(name, log)):
+                self._print_once(f"error: {title(project, name, target.side_name)}: {failure.sentence}.")
+            codes.append(self._alert_failures(indexed, name, target, failures))
+        return max(codes)
+
+    def _check_health(
+        self, indexed: IndexedHistory, name: str, newest: str, state: RunState | None, log: HealthLog
+    ) -> None:
+        """Record whether a branch's newest version works, judging by the run `state` or by an earlier one."""
+        version_health = check_version(state, newest) if state else None
+        if not version_health and (state := self._unchecked_run(indexed, name, newest, log.health)):
+            version_health = check_version(state, newest)
         if version_health:
             log.record_version_health(version_health)
-        for failure in (failures := self._failures(name, log)):
-            self._print_once(f"error: {project} ({name}): {failure.sentence}.")
-        return max(code, self._alert_failures(indexed, name, failures))
 
     def _measure(
-        self, indexed: IndexedHistory, name: str, uncollected: Uncollected
+        self, indexed: IndexedHistory, name: str, targets: Targets, target: Target, uncollected: Uncollected
     ) -> tuple[ExitCode, RunState | None]:
         """Measure the versions that are missing for configuration `name`, in a new run.
 
@@ -225,18 +280,23 @@ class Collector:
         """
         config = self._variants[name]
         if not uncollected.missing:
-            self._print_once(self._describe(name, uncollected))
+            self._print_once(self._describe(name, target, uncollected))
             return ExitCode.DONE, None
         self._printed.clear()
-        print_stderr(self._describe(name, uncollected))
+        print_stderr(self._describe(name, target, uncollected))
+        if targets.main and not target.is_side and (config.versions.tags or config.versions.commits):
+            # Some of these may be on other branches, and must be known as such before they raise alerts.
+            planned = [each.id for each in uncollected.versions]
+            update_branches(indexed, config.project_name, targets.main, targets.refs, planned=planned)
         draft = draft_manifest(config, self._path.parent, versions=uncollected.versions, configuration=name)
         span = "..".join(dict.fromkeys(uncollected.versions[end].short for end in (0, -1)))
-        draft = replace(draft, range=span, is_collected=True, has_alerts=bool(self._channels), branch="")
-        if not config.versions.releases:
-            branch = followed_branch(open_repository(config.project.repo), config.versions)
-            draft = replace(draft, branch=branch.name if branch else "")
+        draft = replace(
+            draft, range=span, is_collected=True, has_alerts=bool(self._channels), branch=target.name
+        )
         following = list(self._variants.values())[list(self._variants).index(name) + 1 :]
         later = [*(each.fleet for each in following), *self.later_fleets]
+        if target != targets.targets[-1]:
+            later.append(config.fleet)
         draft = replace(draft, kept_hosts=hosts_to_keep(draft, config.fleet, later))
         code = self._follow_run(folder := create_run(draft, config))
         indexed.catch_up()
@@ -276,11 +336,15 @@ class Collector:
             if (names := tuple(filter(is_still_measured, each.benchmarks))) or not each.benchmarks
         ]
 
-    def _alert_failures(self, indexed: IndexedHistory, name: str, failures: list[Failure]) -> ExitCode:
+    def _alert_failures(
+        self, indexed: IndexedHistory, name: str, target: Target, failures: list[Failure]
+    ) -> ExitCode:
         if not failures:
             return ExitCode.DONE
         project = describe_project(self._config)
-        self._send_to_channels(partial(send_failures, failures, project, name, indexed.stored_history.bucket))
+        self._send_to_channels(
+            partial(send_failures, failures, project, name, target, indexed.stored_history.bucket)
+        )
         return ExitCode.INCOMPLETE
 
     def _alert_regressions(self, indexed: IndexedHistory) -> ExitCode:
@@ -299,18 +363,32 @@ class Collector:
                 code = max(code, error.exit_code)
         return code
 
-    def _find_uncollected(self, indexed: IndexedHistory, name: str, retry_failed: bool) -> Uncollected:
+    def _find_uncollected(
+        self,
+        indexed: IndexedHistory,
+        name: str,
+        targets: Targets,
+        target: Target,
+        retry_failed: bool,
+        planned: frozenset[str] = frozenset(),
+    ) -> Uncollected:
+        """Return what to measure on a branch. The commits in `planned` count as measured."""
         config = self._variants[name]
         stored = with_project_name(config, self._naming.former) if self._naming.is_pending else config
-        return find_uncollected(config, read_coverage(indexed.database, stored, name), retry_failed)
+        coverage = read_coverage(indexed.database, stored, name, target.name)
+        coverage = coverage._replace(done=coverage.done | planned, with_values=coverage.with_values | planned)
+        uncollected, warnings = uncollected_of(targets, target, config, coverage, retry_failed)
+        for warning in warnings:
+            self._print_once(f"warning: {warning}")
+        return uncollected
 
-    def _describe(self, name: str, uncollected: Uncollected) -> str:
-        title = f"{self._config.project_name} ({name})"
+    def _describe(self, name: str, target: Target, uncollected: Uncollected) -> str:
+        subject = title(self._config.project_name, name, target.side_name)
         if not uncollected.missing:
-            return f"{title}: no commit is left to measure."
+            return f"{subject}: no commit is left to measure."
         remeasured = len(uncollected.versions) - len(uncollected.missing)
         extra = f", plus {count(remeasured, 'measured version')} for comparison" if remeasured else ""
-        return f"{title}: {count(len(uncollected.missing), 'version')} to measure{extra}."
+        return f"{subject}: {count(len(uncollected.missing), 'version')} to measure{extra}."
 
     def _print_once(self, text: str) -> None:
         """Print a message, unless it has been printed since the last new run started.

@@ -52,8 +52,18 @@ EXAMPLES = {
     "extend": ["extend nightly --rounds 5", "extend nightly --range v1.0..main"],
     "export": ["export --format csv -o results.csv", "export nightly --format jsonl"],
     "quality": ["quality nightly", "quality 0412-k7m2p 0413-w9x4t"],
-    "collect": ["collect", "collect --watch", "collect shop/perftui.toml cart/perftui.toml --dry-run"],
-    "history": ["history", "history Parse.large --format chart", "history --changes --format json"],
+    "collect": [
+        "collect",
+        "collect --watch",
+        "collect --branch main --branch 'release/*'",
+        "collect shop/perftui.toml cart/perftui.toml --dry-run",
+    ],
+    "history": [
+        "history",
+        "history Parse.large --format chart",
+        "history --changes --format json",
+        "history Parse.large --branch release/1.x",
+    ],
     "accept": [
         "accept Parse.large --note 'The input is now validated'",
         "accept Parse.large ff99a8a --undo",

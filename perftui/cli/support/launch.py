@@ -69,6 +69,10 @@ class RunLauncher(NamedTuple):
             if mode.joins_history:
                 draft = _named_for_history(draft, settings)
             folder = create_run(draft, settings)
+        if mode.joins_history:
+            from perftui.cli.support.run_branches import record_run_branches
+
+            record_run_branches(folder, settings, folder.manifest.versions, self.range_ is None)
         for line in folder.manifest.notes:
             print_stderr(line)
         for warning in folder.manifest.warnings:

@@ -63,6 +63,10 @@ def open_history(
             settings, resolve_project_name(store_settings, NameRequest.of(settings), may_claim=rebuild).name
         )
     with open_indexed_history(store_settings, warn, rebuild) as indexed:
+        if rebuild and settings and not settings.versions.releases:
+            from perftui.history.branches.update import place_commits
+
+            place_commits(indexed, settings)
         # Read in one transaction, as another process may renumber the versions meanwhile.
         indexed.database.execute("BEGIN")
         yield indexed.history(describe_project(settings) if settings else None)

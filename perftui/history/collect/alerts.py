@@ -12,6 +12,7 @@ from typing import Any
 from perftui.config.schema import Collect
 from perftui.config.secrets import masked_stderr
 from perftui.history.change_text import CHANGE_FIELDS, change_document, change_sentence
+from perftui.history.collect.branches import Target, title
 from perftui.history.collect.health import Failure
 from perftui.history.collect.webhook import WebhookError, post
 from perftui.history.index.query import History
@@ -52,11 +53,13 @@ def send_alerts(
     `name` is the channel's name. After each delivery, a marker is written to the store so that the alert is
     not sent twice. An alert that fails gets no marker, so the next call sends it again. Markers that were
     written under a former name of the project, the benchmark or the metric count too. An accepted regression
-    gets no alert.
+    gets no alert. A regression that several branches share gets one alert, for the first of them.
     """
     projects = list(filter(None, (assigned.name, assigned.former)))
     sent = {marker for each in projects for marker in bucket.names(_sent_prefix(each, name))}
-    for track in (each for each in history.tracks(assigned.name) if not each.is_retired):
+    branches = history.branches(assigned.name)
+    tracks = (track for each in branches for track in history.tracks(assigned.name, branch=each.name))
+    for track in (each for each in tracks if not each.is_retired):
         for change in history.found_by_runs(track, only_alerting=True):
             if change.is_regression and change.status is Status.CONFIRMED and not change.is_accepted:
                 markers = [
@@ -69,6 +72,7 @@ def send_alerts(
                     id = _alert_id(change, assigned.name, change.benchmark, change.metric)
                     channel(document := _regression_document(history, change, id))
                     bucket.create(_sent_prefix(assigned.name, name) + id, b"")
+                    sent.add(_sent_prefix(assigned.name, name) + id)
                     yield document["text"]
 
 
@@ -76,6 +80,7 @@ def send_failures(
     failures: Iterable[Failure],
     project: Project,
     configuration: str,
+    branch: Target,
     bucket: Bucket,
     name: str,
     channel: Channel,
@@ -84,7 +89,7 @@ def send_failures(
     for failure in failures:
         marker = _sent_prefix(project.name, name) + failure.id
         if not failure.has_regression_alert and bucket.read(marker) is None:
-            channel(document := _failure_document(failure, project, configuration))
+            channel(document := _failure_document(failure, project, configuration, branch))
             bucket.create(marker, b"")
             yield document["text"]
 
@@ -99,7 +104,9 @@ def _alert_id(change: Change, project: str, benchmark: str, metric: str) -> str:
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
 
 
-def _failure_document(failure: Failure, project: Project, configuration: str) -> dict[str, Any]:
+def _failure_document(
+    failure: Failure, project: Project, configuration: str, branch: Target
+) -> dict[str, Any]:
     """Return the JSON object to send as the alert for a failure.
 
     It has every field of a regression's alert, so that one hook can read both.
@@ -108,7 +115,7 @@ def _failure_document(failure: Failure, project: Project, configuration: str) ->
     return {
         "schema": SCHEMA,
         "id": failure.id,
-        "text": f"{project.name} ({configuration}): {failure.sentence}",
+        "text": f"{title(project.name, configuration, branch.side_name)}: {failure.sentence}",
         "url": (version.id and project.commit_url.replace("{commit}", version.id)) or None,
         **dict.fromkeys(CHANGE_FIELDS),
         "project": project.name,
@@ -128,15 +135,17 @@ def _failure_document(failure: Failure, project: Project, configuration: str) ->
         "accepted": False,
         "exact": bool(version.parent) and failure.previous == version.parent,
         "run": failure.run or None,
+        "branch": branch.name,
     }
 
 
 def _regression_document(history: History, change: Change, id: str) -> dict[str, Any]:
     template = history.project(change.project).commit_url
+    side = "" if history.branch(change.project, change.branch).is_main else change.branch
     return {
         "schema": SCHEMA,
         "id": id,
-        "text": f"{change.project} ({change.configuration}): {change_sentence(change)}",
+        "text": f"{title(change.project, change.configuration, side)}: {change_sentence(change)}",
         "url": template.replace("{commit}", change.version) or None,
         **change_document(change, history.version(change.project, change.version)),
     }

@@ -44,6 +44,9 @@ def abandoned_commits(indexed: IndexedHistory, config: Config) -> dict[str, str]
     graph = CommitGraph(indexed.database, stored.name)
     off_branch = {id for (id,) in indexed.database.execute(query, [stored.name]) if id in graph.times}
     off_branch -= reachable_from(repository, [tip], off_branch)
+    # The other lines have their own lists of commits, which `update_branches` keeps up to date.
+    query = "SELECT version FROM off_main WHERE project = ?"
+    off_branch.difference_update(id for (id,) in indexed.database.execute(query, [stored.name]))
     if not off_branch:
         return {}
     runs, refs = _collected_runs(indexed, stored.name), named_commits(repository)

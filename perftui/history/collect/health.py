@@ -103,9 +103,11 @@ class HealthLog:
     Each update is written as a new numbered object, and the one with the highest number is current.
     """
 
-    def __init__(self, bucket: Bucket, project: str, configuration: str) -> None:
-        self._bucket, self._identity = bucket, (project, configuration)
-        self._prefix = f"alerts/{safe_name(project)}/health/{safe_name(configuration)}/"
+    def __init__(self, bucket: Bucket, project: str, configuration: str, side_branch: str = "") -> None:
+        """Read the health of the main line, or of `side_branch` if that is given."""
+        self._bucket, self._identity, self._side_branch = bucket, (project, configuration), side_branch
+        folder = f"branches/{safe_name(side_branch)}" if side_branch else "health"
+        self._prefix = f"alerts/{safe_name(project)}/{folder}/{safe_name(configuration)}/"
         self._read()
 
     def record_obstacle(self, run: str, obstacle: str) -> None:
@@ -129,7 +131,10 @@ class HealthLog:
         elif not any(each.kind is FailureKind.BUILD for each in failures):
             failures.append(
                 Failure(
-                    self._id(FailureKind.BUILD), FailureKind.BUILD, version_health.run, *version_health.broken
+                    self._id(FailureKind.BUILD, version_health.broken.version.id),
+                    FailureKind.BUILD,
+                    version_health.run,
+                    *version_health.broken,
                 )
             )
         self._write(Health(version_health.version, version_health.run, tuple(failures)))
@@ -149,7 +154,7 @@ class HealthLog:
                 new = {name: start for name, start in new.items() if name not in names}
         if new:
             about = (
-                self._id(FailureKind.BENCHMARKS),
+                self._id(FailureKind.BENCHMARKS, next(iter(new.values())).version.id, *sorted(new)),
                 FailureKind.BENCHMARKS,
                 version_health.run,
                 *next(iter(new.values())),
@@ -162,12 +167,14 @@ class HealthLog:
             )
         return failures
 
-    def _id(self, kind: FailureKind) -> str:
+    def _id(self, kind: FailureKind, *cause: str) -> str:
         """Return the id for a new failure.
 
         It depends only on the stored state, so two machines that notice the same failure give it the same id.
+        Off the main line it depends on the `cause`, so that branches which share a commit raise one alert.
         """
-        return hashlib.sha256(json.dumps((*self._identity, kind, self._number)).encode()).hexdigest()[:20]
+        key = (*self._identity, kind, *(cause if self._side_branch else [self._number]))
+        return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
 
     def _read(self) -> None:
         self.health, self._number = Health(), 0

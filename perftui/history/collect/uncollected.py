@@ -9,8 +9,11 @@ import pygit2
 
 from perftui.config.schema import Config
 from perftui.history.run_summary import harness_digest
+from perftui.model.errors import UsageError
 from perftui.model.version import Version
 from perftui.versions.branch import first_parent_line, followed_tip
+from perftui.versions.branch_layout import Layout
+from perftui.versions.filters import filter_commits
 from perftui.versions.git.descriptions import as_versions, tagged_commits
 from perftui.versions.git.repository import open_repository
 from perftui.versions.select import line_with_merged, resolve, select_releases, select_versions
@@ -29,7 +32,7 @@ class Coverage(NamedTuple):
     with_values: set[str]
     """The versions of `done` that gave a value. The others did not build, or all their benchmarks failed."""
     collected: set[str]
-    """The versions of `done` that `collect` measured."""
+    """The versions of `done` that `collect` measured, except as the baseline of another branch."""
 
 
 class Uncollected(NamedTuple):
@@ -45,14 +48,21 @@ class Uncollected(NamedTuple):
     """The id of the newest version that the config names, whether it is missing or not."""
 
 
-def read_coverage(database: sqlite3.Connection, config: Config, configuration: str) -> Coverage:
+def read_coverage(
+    database: sqlite3.Connection, config: Config, configuration: str, branch: str = ""
+) -> Coverage:
     """Return the versions that have already been measured on a configuration.
 
     Every run of `collect` counts. A run that was started by hand counts if it had the same harness settings,
-    and at least as many rounds as `collect` would use.
+    and at least as many rounds as `collect` would use. `branch` is the name of the branch that is collected.
     """
-    query = f"SELECT versions.name, has_values, is_collected {_COVERED}"
-    rows = database.execute(query, _covered_parameters(config, configuration)).fetchall()
+    is_of_other_branch = """runs.id IN (
+        SELECT run FROM listed JOIN versions ON versions.id = listed.version
+        JOIN off_main ON (off_main.project, off_main.version) = (versions.project, versions.name)
+        JOIN run_facts USING (run) WHERE json_extract(CAST(facts AS TEXT), '$.branch') NOT IN ('', ?)
+    )"""
+    query = f"SELECT versions.name, has_values, is_collected AND NOT {is_of_other_branch} {_COVERED}"
+    rows = database.execute(query, (branch, *_covered_parameters(config, configuration))).fetchall()
     return Coverage(
         {row[0] for row in rows}, {row[0] for row in rows if row[1]}, {row[0] for row in rows if row[2]}
     )
@@ -86,6 +96,29 @@ def find_uncollected(config: Config, coverage: Coverage, retry_failed: bool = Fa
             wanted = select_versions(repository, config.versions.with_range(f"{first}..{tip}"))
     missing = [each for each in wanted if each.id not in done]
     return Uncollected(missing, _to_measure(repository, lines, missing, coverage), wanted[-1].id)
+
+
+def find_uncollected_on(
+    layout: Layout, ref: str, config: Config, coverage: Coverage, retry_failed: bool = False
+) -> Uncollected:
+    """Return the versions to measure on a branch: its own commits, and its fork from the main line.
+
+    The filters of `[versions]` apply. `Uncollected.newest` is "" if they leave none of its own commits.
+    """
+    repository = layout.branches.repository
+    own, fork = layout.side_line(tip := layout.branches.commits[ref])
+    commits = [*filter(None, [fork]), *(repository[id].peel(pygit2.Commit) for id in own)]
+    try:
+        chosen = filter_commits(repository, commits, config.versions.with_range(ref))
+    except UsageError:  # No commit has a matching tag or date.
+        chosen = []
+    if not (chosen := [each for each in chosen if each != fork]):
+        return Uncollected([], [], "")
+    done = coverage.with_values if retry_failed else coverage.done
+    wanted = [*filter(None, [fork]), *chosen]
+    missing = as_versions(repository, [each for each in wanted if str(each.id) not in done])
+    lines = [first_parent_line(repository, str(tip))]
+    return Uncollected(missing, _to_measure(repository, lines, missing, coverage), str(chosen[-1].id))
 
 
 def covering_run(database: sqlite3.Connection, config: Config, configuration: str, id: str) -> str | None:

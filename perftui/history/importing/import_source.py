@@ -82,7 +82,7 @@ def read_import(
             f"the file already names {len(named)} versions, so --version can't be used; leave --version out"
         )
     projects = {project for project, _ in arrays.versions}
-    known = indexed.history().versions if indexed else lambda _: []
+    known = indexed.history().all_versions if indexed else lambda _: []
     commits = {name: sorted(each.id for each in known(name) if not is_release(each.id)) for name in projects}
     earlier_placeholder = indexed.placeholder_version(unnumbered.digest) if indexed else ""
     placeholder = earlier_placeholder or UNVERSIONED + unnumbered.digest[:8]

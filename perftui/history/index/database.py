@@ -77,6 +77,20 @@ MIGRATIONS = (
     CREATE INDEX import_labels_by_name ON import_labels (benchmark);
     CREATE TABLE code (series INTEGER, version INTEGER, hash TEXT NOT NULL, PRIMARY KEY (series, version))
     """,
+    """
+    CREATE TABLE branch_records (
+        project TEXT, object TEXT, record BLOB NOT NULL, PRIMARY KEY (project, object)
+    );
+    CREATE TABLE branches (
+        project TEXT, name TEXT, branch BLOB NOT NULL, reach BLOB NOT NULL, PRIMARY KEY (project, name)
+    );
+    CREATE TABLE branch_versions (
+        project TEXT, branch TEXT, place INTEGER NOT NULL, version INTEGER,
+        PRIMARY KEY (project, branch, version)
+    ) WITHOUT ROWID;
+    CREATE INDEX branch_versions_in_order ON branch_versions (project, branch, place);
+    CREATE TABLE off_main (project TEXT, version TEXT, PRIMARY KEY (project, version)) WITHOUT ROWID
+    """,
 )
 """The SQL scripts that each advance the schema by one version. Never change one that was released."""
 IMPORTED = 0

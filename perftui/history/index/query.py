@@ -1,10 +1,11 @@
 """Reading projects, tracks, points and changes from the index."""
 
+from perftui.history.index.imported import measured_as, with_edit
 import re
 import sqlite3
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from itertools import starmap
+from collections.abc import Callable, Mapping
 from typing import Self
 
 import msgspec
@@ -20,15 +21,17 @@ from perftui.history.changes import (
     reversed_change,
     with_bisect_command,
 )
+from perftui.history.index.branch_view import BranchView, sql_list
+from perftui.history.index.branches import VERSION_COLUMNS
 from perftui.history.index.database import IMPORTED, connect, writing
 from perftui.history.index.join import RunValue, join
 from perftui.history.index.write import Indexer
-from perftui.history.model import Change, Point, Project, RunFacts, RunSummary, Track
+from perftui.history.model import UNNAMED_MAIN, Branch, Change, Point, Project, RunFacts, RunSummary, Track
 from perftui.history.projects.describe import current_name
+from perftui.model.errors import UsageError
 from perftui.model.results import Better
+from perftui.model.text import suggestion
 from perftui.model.version import Version
-
-_VERSIONS = "SELECT name, subject, author, time, described, parent FROM versions WHERE project = ?"
 
 
 class History:
@@ -42,10 +45,11 @@ class History:
 
         `configured` has the current config's settings, which override those stored for its project.
         """
-        self._execute = database.execute
+        self._database, self._execute = database, database.execute
         self._configured = configured
         self._projects: dict[str, Project] = {}
-        self._versions: dict[str, list[Version]] = {}
+        self._branches: dict[str, dict[str, Branch]] = {}
+        self._views: dict[tuple[str, str], BranchView] = {}
         self._cached_values: tuple[Track | None, list[RunValue]] = None, []
 
     @classmethod
@@ -74,25 +78,47 @@ class History:
             self._projects[name] = project
         return self._projects[name]
 
-    def versions(self, project: str) -> list[Version]:
-        """Return a project's versions, oldest first. Hidden ones and bisection points are left out."""
-        if project not in self._versions:
-            rows = self._execute(f"{_VERSIONS} AND place IS NOT NULL ORDER BY place", [project])
-            self._versions[project] = list(starmap(Version, rows))
-        return self._versions[project]
+    def branches(self, project: str) -> list[Branch]:
+        """Return a project's main line, and then by name each branch that has measured commits of its own."""
+        return list(self._branches_of(project).values())
+
+    def branch(self, project: str, name: str | None = None) -> Branch:
+        """Return the branch of this name, or else the main line. Raise `UsageError` for an unknown name."""
+        branches = self._branches_of(project)
+        if name is not None and name not in branches:
+            raise UsageError(f"The history of {project} has no branch '{name}'. {suggestion(name, branches)}")
+        return next(iter(branches.values())) if name is None else branches[name]
+
+    def versions(self, project: str, branch: str | None = None) -> list[Version]:
+        """Return the versions on a branch's line, or on the main line, oldest first.
+
+        Hidden ones and bisection points are left out.
+        """
+        return self._view(project, branch).versions
+
+    def all_versions(self, project: str) -> list[Version]:
+        """Return the versions of the main line, and then each branch's own."""
+        lines = (self.versions(project, each.name)[each.shared :] for each in self.branches(project))
+        return list(dict.fromkeys(version for line in lines for version in line))
 
     def version(self, project: str, id: str) -> Version:
         """Return a version by its id, even if it is hidden or only a trial measured it."""
-        return Version(*self._execute(f"{_VERSIONS} AND name = ?", (project, id)).fetchone() or [id])
+        query = f"SELECT {VERSION_COLUMNS} FROM versions WHERE project = ? AND name = ?"
+        return Version(*self._execute(query, (project, id)).fetchone() or [id])
 
     def benchmarks(self, project: str) -> set[str]:
         """Return the current names of a project's benchmarks."""
         rows = self._execute("SELECT DISTINCT benchmark FROM series WHERE project = ?", [project])
         return {current_name(name, self.project(project).renamed) for (name,) in rows}
 
-    def tracks(self, project: str, is_wanted: Callable[[str], object] = bool) -> list[Track]:
-        """Return a project's tracks that have values. `is_wanted` filters them by current benchmark name."""
-        settings = self.project(project)
+    def tracks(
+        self, project: str, is_wanted: Callable[[str], object] = bool, branch: str | None = None
+    ) -> list[Track]:
+        """Return the tracks that have values on a branch's line, or on the main line.
+
+        `is_wanted` filters them by current benchmark name.
+        """
+        settings, view = self.project(project), self._view(project, branch)
         groups: defaultdict[tuple[str, str, str, str], dict[int, Better]] = defaultdict(dict)
         query = "SELECT id, benchmark, metric, configuration, unit, better FROM series WHERE project = ?"
         for id, old, metric, configuration, unit, better in self._execute(query, [project]):
@@ -100,34 +126,36 @@ class History:
                 groups[name, metric, configuration, unit][id] = Better(better)
         tracks = []
         for (name, metric, configuration, unit), directions in sorted(groups.items()):
-            if first := self._end_version(project, ids := tuple(directions), "ASC"):
+            if first := view.end_version(ids := tuple(directions), "ASC"):
                 family, size = split_size(name)
                 is_retired = any(re.fullmatch(pattern, name) for pattern in settings.retired)
                 better = direction_from_rules(settings.rules, name, metric)
                 better = better or self._newest_direction(directions, direction_of(metric, unit))
                 about = (project, configuration, name, metric, unit, better, size, family)
-                tracks.append(Track(*about, first, self._end_version(project, ids, "DESC"), is_retired, ids))
+                last = view.end_version(ids, "DESC")
+                tracks.append(Track(*about, first, last, is_retired, ids, view.branch.name))
         return tracks
 
     def names_of(self, track: Track) -> set[str]:
         """Return the current name of a track's benchmark, and every name that it was measured under."""
-        rows = self._execute(f"SELECT benchmark FROM series WHERE id IN {_sql_list(track.series)}")
+        rows = self._execute(f"SELECT benchmark FROM series WHERE id IN {sql_list(track.series)}")
         return {track.benchmark, *(name for (name,) in rows)}
 
     def metrics_of(self, track: Track) -> set[str]:
         """Return the current name of a track's metric, and its former names in stored changes."""
-        rows = self._execute(f"SELECT change FROM changes WHERE series IN {_sql_list(track.series)}")
+        rows = self._execute(f"SELECT change FROM changes WHERE series IN {sql_list(track.series)}")
         former = (msgspec.json.decode(change, type=Change).former_metric for (change,) in rows)
         return {track.metric, *filter(None, former)}
 
     def points(self, track: Track) -> list[Point]:
         """Return a track's points, oldest first."""
-        return join(self._run_values(track), *self._threshold_and_floor(track))
+        points = join(self._run_values(track), *self._threshold_and_floor(track))
+        return points[bisect_left(points, 0, key=lambda point: point.position) :]
 
     def latest(self, track: Track) -> float:
         """Return the value at a track's newest version as it was measured, without scaling between runs."""
         query = f"""
-            SELECT value FROM points LEFT JOIN runs ON runs.id = run WHERE series IN {_sql_list(track.series)}
+            SELECT value FROM points LEFT JOIN runs ON runs.id = run WHERE series IN {sql_list(track.series)}
             AND version = (SELECT id FROM versions WHERE project = ? AND name = ?) ORDER BY created DESC
         """
         return float(self._execute(query, (track.project, track.last)).fetchone()[0])
@@ -138,7 +166,7 @@ class History:
         The item is None if that run could not estimate the noise. The list is empty if no run recorded any.
         """
         query = (
-            f"SELECT noise FROM noise WHERE series IN {_sql_list(track.series)} ORDER BY created DESC LIMIT 1"
+            f"SELECT noise FROM noise WHERE series IN {sql_list(track.series)} ORDER BY created DESC LIMIT 1"
         )
         return [noise for (noise,) in self._execute(query)]
 
@@ -146,11 +174,15 @@ class History:
         """Return a track's confirmed and suspected changes, from both runs and imports."""
         found = self.found_by_runs(track)
         if ":" not in track.metric:
-            (threshold, floor), versions = self._threshold_and_floor(track), self.versions(track.project)
-            imported = imported_changes(track, self._run_values(track), versions, threshold)
-            imported = (self._with_edit(track, each) for each in imported if not is_below_floor(each, floor))
-            found += map(self._with_acceptance, imported)
-        return list(map(with_bisect_command, found))
+            threshold, floor = self._threshold_and_floor(track)
+            values = [each for each in self._run_values(track) if each.position >= 0]
+            imported = imported_changes(track, values, self.versions(track.project, track.branch), threshold)
+            found += [
+                self._with_acceptance(self._with_branch(with_edit(self._database, track, each), track))
+                for each in imported
+                if not is_below_floor(each, floor)
+            ]
+        return [with_bisect_command(each, *measured_as(self._database, track)) for each in found]
 
     def found_by_runs(self, track: Track, only_alerting: bool = False) -> list[Change]:
         """Return the confirmed and suspected changes that runs found in a track.
@@ -159,17 +191,17 @@ class History:
         """
         query = f"""
             SELECT change, better FROM changes JOIN runs ON runs.id = run JOIN series ON series.id = series
-            WHERE series IN {_sql_list(track.series)} AND has_alerts >= ? ORDER BY created
+            WHERE series IN {sql_list(track.series)} AND has_alerts >= ? ORDER BY created
         """
-        changes = []
+        changes, view = [], self._view(track.project, track.branch)
         for stored, better in self._execute(query, [only_alerting]):
-            change = msgspec.json.decode(stored, type=Change)
-            changes.append(change if better == track.better else reversed_change(change))
+            if view.has(change := msgspec.json.decode(stored, type=Change)):
+                changes.append(change if better == track.better else reversed_change(change))
         abandoned, (_, floor) = self.project(track.project).abandoned, self._threshold_and_floor(track)
         return [
-            self._with_acceptance(replace(each, benchmark=track.benchmark))
+            self._with_acceptance(self._with_branch(replace(each, benchmark=track.benchmark), track))
             for each in current_changes(changes)
-            if each.version not in abandoned and not is_below_floor(each, floor)
+            if (each.version not in abandoned or view.owns(each.version)) and not is_below_floor(each, floor)
         ]
 
     def runs(self) -> list[RunFacts]:
@@ -177,21 +209,23 @@ class History:
         rows = self._execute("SELECT facts FROM run_facts JOIN runs ON runs.id = run ORDER BY created DESC")
         return [msgspec.json.decode(facts, type=RunFacts) for (facts,) in rows]
 
+    def _branches_of(self, project: str) -> dict[str, Branch]:
+        if project not in self._branches:
+            rows = self._execute("SELECT branch FROM branches WHERE project = ?", [project])
+            branches = [msgspec.json.decode(branch, type=Branch) for (branch,) in rows]
+            if not branches:  # The project has not changed since an earlier release indexed it.
+                query = "SELECT count(place) FROM versions WHERE project = ?"
+                branches = [Branch(UNNAMED_MAIN, True, self._execute(query, [project]).fetchone()[0])]
+            branches.sort(key=lambda each: (not each.is_main, each.name))
+            self._branches[project] = {each.name: each for each in branches}
+        return self._branches[project]
+
     def _threshold_and_floor(self, track: Track) -> tuple[float, float]:
         """Return the smallest relative change and the smallest absolute change that count in a track."""
         project = self.project(track.project)
         rule = combined_rule(project.rules, track.benchmark, track.metric, track.unit)
         threshold = project.threshold if rule.threshold is None else rule.threshold
         return threshold, floor_with(rule, track.metric, track.unit)
-
-    def _with_edit(self, track: Track, change: Change) -> Change:
-        """Return a change with `benchmark_changed` set if the imported hashes of its source differ."""
-        query = f"""
-            SELECT count(DISTINCT hash) FROM code JOIN versions ON versions.id = version
-            WHERE series IN {_sql_list(track.series)} AND name IN (?, ?)
-        """
-        (hashes,) = self._execute(query, (change.previous, change.version)).fetchone()
-        return replace(change, benchmark_changed=hashes > 1)
 
     def _with_acceptance(self, change: Change) -> Change:
         """Return a change with the note of the latest `perftui accept` that names it, if any does."""
@@ -218,30 +252,23 @@ class History:
         # not override a direction that a run's config set.
         query = f"""
             SELECT better FROM points JOIN series ON series.id = series JOIN versions ON versions.id = version
-            LEFT JOIN runs ON runs.id = run WHERE series IN {_sql_list(list(directions))}
+            LEFT JOIN runs ON runs.id = run WHERE series IN {sql_list(list(directions))}
             ORDER BY run = ? AND better = ?, place DESC, created DESC LIMIT 1
         """
         return Better(self._execute(query, (IMPORTED, usual or Better.LOWER)).fetchone()[0])
 
-    def _end_version(self, project: str, series: Sequence[int], direction: str) -> str:
-        """Return the id of the first ("ASC") or last ("DESC") version at which the series have a value."""
-        query = f"""
-            SELECT name FROM versions WHERE project = ? AND place IS NOT NULL AND EXISTS (
-                SELECT 1 FROM points WHERE series IN {_sql_list(series)} AND version = versions.id
-            ) ORDER BY place {direction} LIMIT 1
-        """
-        return str((self._execute(query, [project]).fetchone() or [""])[0])
+    def _view(self, project: str, branch: str | None) -> BranchView:
+        found = self.branch(project, branch)
+        if (key := (project, found.name)) not in self._views:
+            self._views[key] = BranchView(self._database, project, found)
+        return self._views[key]
 
     def _run_values(self, track: Track) -> list[RunValue]:
         if self._cached_values[0] != track:
-            query = f"""
-                SELECT place, run, value, low, high, points.rounds
-                FROM points JOIN versions ON versions.id = version LEFT JOIN runs ON runs.id = run
-                WHERE series IN {_sql_list(track.series)} AND place IS NOT NULL ORDER BY created
-            """
-            self._cached_values = track, list(starmap(RunValue, self._execute(query)))
+            self._cached_values = track, self._view(track.project, track.branch).run_values(track.series)
         return self._cached_values[1]
 
-
-def _sql_list(ids: Sequence[int]) -> str:
-    return f"({', '.join(map(str, ids))})"
+    def _with_branch(self, change: Change, track: Track) -> Change:
+        """Return a change with the track's branch, or with the main one if it happened before the fork."""
+        view, main = self._view(track.project, track.branch), self.branch(track.project)
+        return replace(change, branch=track.branch if view.owns(change.version) else main.name)

@@ -1,4 +1,4 @@
-"""Adding stored run summaries, imports, settings, acceptances and name claims to the history's index.
+"""Adding stored run summaries, imports, settings, branches, acceptances and name claims to the index.
 
 Claims must be added first, because they decide which project the results belong to. The order of the rest
 does not matter.
@@ -17,8 +17,10 @@ import numpy as np
 from msgspec.structs import astuple, replace
 
 from perftui.formats.names import split_size
+from perftui.history.branches.records import BranchRecord
 from perftui.history.importing.arrays import RoundArrays, SeriesName
 from perftui.history.importing.series_names import SeriesNames, labelled_series
+from perftui.history.index.branches import read_lines, write_branches
 from perftui.history.index.database import IMPORTED
 from perftui.history.index.order import in_order
 from perftui.history.model import UNVERSIONED, Acceptances, Change, Project, RunSummary
@@ -93,6 +95,12 @@ class Indexer:
         project = self._owner(acceptances.project, (each.version for each in acceptances.changes))
         rows = ((project, *astuple(each), name, acceptances.note) for each in acceptances.changes)
         self._database.executemany("INSERT INTO accepted VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def add_branch_record(self, name: str, record: BranchRecord) -> None:
+        """Index what a command saw of a project's branches, read from the stored object `name`."""
+        self._ensure_project(record.project)
+        row = (record.project, name, msgspec.json.encode(record))
+        self._database.execute("INSERT OR REPLACE INTO branch_records VALUES (?, ?, ?)", row)
 
     def add_run(self, name: str, summary: RunSummary) -> None:
         """Index a run's summary, read from the stored object `name`, unless a later one is indexed.
@@ -174,7 +182,10 @@ class Indexer:
         self._database.executemany(_ADD_POINTS, rows())
 
     def put_in_order(self) -> None:
-        """Sort the versions of each project that this indexer has changed, and save their positions."""
+        """Sort the versions of each project that this indexer has changed, and save their positions.
+
+        Only the versions on the main line get a position in the table `versions`.
+        """
         execute = self._database.execute
         for project in self._projects:
             (settings,) = execute("SELECT settings FROM projects WHERE name = ?", [project]).fetchone()
@@ -195,7 +206,11 @@ class Indexer:
             }
             links = [(ids[parent], id) for id, _, parent, *_ in rows if parent in ids]
             links += execute("SELECT older, newer FROM links")
-            places = {id: place for place, id in enumerate(in_order(precedence, links))}
+            lines, about = read_lines(self._database, project), {row[0]: (row[1], row[3]) for row in rows}
+            # The other branches are sorted too, as a run may link two versions only through one of theirs.
+            main_line = [id for id in in_order(precedence, links) if about[id][0] not in lines.off_main]
+            write_branches(self._database, project, lines, [about[id] for id in main_line], ids)
+            places = {id: place for place, id in enumerate(main_line)}
             moved = ((places.get(id), id) for id, *_, place in rows if places.get(id) != place)
             self._database.executemany("UPDATE versions SET place = ? WHERE id = ?", moved)
 

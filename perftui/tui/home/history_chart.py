@@ -37,6 +37,8 @@ class HistoryChart(Lines):
         if len(text) > (room := height - _FRAME_ROWS - rows) > 2:
             text[room - 1 :] = [[(" … `perftui history --changes` lists all changes.", "dim")]]
         marks: dict[int, tuple[str, str]] = {}
+        if trend.first_own:
+            marks[trend.first_own - 1] = "└ fork", "cyan"
         for place, change, _ in reversed(trend.changes):
             glyph, style = look_of(change)
             marks.pop(place, None)  # Of the marks that share a column, the last one is drawn.
@@ -49,7 +51,8 @@ class HistoryChart(Lines):
 def _title(trend: Trend) -> Line:
     versions = count(len(trend.values), "version")
     extent = f"newest {versions}" if len(trend.values) == MAX_VERSIONS else versions
-    facts = (trend.place, f"{trend.track.better} is better", extent if trend.values else "")
+    branch = trend.fork and one_line(f"{trend.track.branch}, {trend.fork}")
+    facts = (trend.place, branch, f"{trend.track.better} is better", extent if trend.values else "")
     return join([[(trend.title, "bold")], *([(each, "dim")] for each in facts if each)], DOT)
 
 
@@ -57,7 +60,7 @@ def _change_lines(trend: Trend) -> Iterator[Line]:
     from perftui.history.change_text import change_sentence  # It would delay the first frame.
 
     if trend.is_behind:
-        yield [("! The project's newest version has no value.", "yellow")]
+        yield [(f"! The {'branch' if trend.fork else 'project'}'s newest version has no value.", "yellow")]
     if not trend.changes:
         yield [("No change was found in these versions.", "dim")]
     for _, change, version in trend.changes:

@@ -57,6 +57,8 @@ class HistoryTable(Table[TrackKey]):
             return [("No benchmark matches.", "dim")]
         if self._tracks.problems:
             return [("✗ The history can't be read: ", "red"), *plain(self._tracks.problems[0])]
+        if self._tracks.branches:
+            return [("This line has no results. Press b for the next branch.", "dim")]
         return [("The history is empty. `perftui run`, `collect` and `import` fill it.", "dim")]
 
     def columns(self, width: int) -> Sequence[Column]:

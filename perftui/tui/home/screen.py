@@ -75,6 +75,8 @@ class HomeScreen(Screen[None]):
         Binding("tab,shift+tab", "switch"),
         Binding("left_square_bracket", "scroll_verdict(-1)"),
         Binding("right_square_bracket", "scroll_verdict(1)"),
+        Binding("b", "step_branch(1)"),
+        Binding("B", "step_branch(-1)"),
         Binding("slash", "filter"),
         Binding("escape", "back"),
         Binding("T", "app.switch_theme"),
@@ -161,6 +163,14 @@ class HomeScreen(Screen[None]):
         if self._history_table:
             self.set_focus(self._runs_table if self._table is self._history_table else self._history_table)
 
+    def action_step_branch(self, direction: int) -> None:
+        if self._tracks and self._history_table and (self._tracks.branches or self._tracks.branch):
+            self._tracks.step_branch(direction)
+            self.set_focus(self._history_table)
+            self.repaint()
+        elif self._tracks:
+            self.notify("The history has only its main line.", severity="warning")
+
     def action_scroll_verdict(self, direction: int) -> None:
         self._verdict.action_page(direction)
 
@@ -235,6 +245,8 @@ class HomeScreen(Screen[None]):
         about = [(f"{len(trends):,} series", "dim")] if trends else []
         if trends and (problems := tracks.problems):
             about += [DOT, (f"! {count(len(problems), 'part')} unreadable", "yellow")]
+        if tracks.branches:
+            about = join([about, _branch_list(tracks, width - width_of(about) - 20)], DOT)
         return self._rule("History", about, table, width)
 
     def _rule(self, title: str, about: Line, table: RunsTable | HistoryTable, width: int) -> Line:
@@ -251,12 +263,24 @@ class HomeScreen(Screen[None]):
             hint("enter", opening if self._tracks else "attach", bool(self._run_to_open())),
             hint("r", "resume") if is_stopped else [],
             hint("tab", "history" if is_in_runs else "runs") if self._tracks else [],
+            hint("b", "branch") if self._tracks and self._tracks.branches else [],
             hint("esc", "clear filter") if self._table.filter else hint("/", "filter"),
             hint("[ ]", "scroll verdict") if can_scroll else [],
             hint("T", "theme"),
         ]
         leave = hint("q", "quit")
         return spread(as_many_as_fit(hints, width - width_of(leave) - 2), leave, width)
+
+
+def _branch_list(tracks: TrackList, width: int) -> Line:
+    """Return the branches with the chosen one in brackets, or only that one if they don't fit the width."""
+    names = [None, *tracks.branches]
+    chosen = one_line(f"[{tracks.branch or tracks.main}]"), "bold cyan"
+    reading = [("reading…", "dim")] if tracks.branch != tracks.shown_branch else []
+    listed = ([chosen if each == tracks.branch else (one_line(each or tracks.main), "dim")] for each in names)
+    if width_of(line := join([*listed, reading], (" ", ""))) <= width:
+        return line
+    return join([[chosen], reading or [(f"of {len(names):,} branches", "dim")]], (" ", ""))
 
 
 def _filter(table: RunsTable | HistoryTable, text: str) -> None:

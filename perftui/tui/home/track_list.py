@@ -30,9 +30,13 @@ class Trend(NamedTuple):
     changes: Sequence[tuple[int, Change, Version]] = ()
     """Each change with its index in `values` and its version, the most important first."""
     is_behind: bool = False
-    """Whether the project's newest version has no value."""
+    """Whether the branch's newest version has no value."""
     noise: float | None = None
     problem: str = ""
+    fork: str = ""
+    """Off the main line, words like "left main at 3f24981"."""
+    first_own: int | None = None
+    """Off the main line, the index in `values` of the first value after the fork."""
 
     @property
     def title(self) -> str:
@@ -57,6 +61,14 @@ class TrackList:
         self.trends: dict[TrackKey, Trend] | None = None
         """The tracks, those with the most important changes first. It is None until they are read."""
         self.problems: list[str] = []
+        self.branches: list[str] = []
+        """The names of the branches other than the main lines, in all projects."""
+        self.main = ""
+        """The name of the main line, or of each project's if they differ."""
+        self.branch: str | None = None
+        """The branch to show, or None for the main lines. Setting it makes the thread read that branch."""
+        self.shown_branch: str | None = None
+        """The branch that `trends` are from."""
         self.progress = ""
         """Words like "120 of 2,000" while the tracks are being read."""
         self.revision = 0
@@ -69,30 +81,46 @@ class TrackList:
         """Read the history if it may have changed. Return the seconds to wait."""
         if (cause := self._cause()) is None:
             return _CHECK_SECONDS / 10
-        if cause != self._read_at:
-            self._read_at, problems = cause, list[str]()
+        if (cause, branch := self.branch) != self._read_at:
+            self._read_at, problems = (cause, branch), list[str]()
             try:
                 load_statistics()
                 with self._open_history(problems.append) as history:
-                    trends = self._read(history, problems)
+                    trends = self._read(history, branch, problems)
             except Exception as error:
                 trends, problems = [], [describe_problem(error)]
             self.problems, self.progress = problems, ""
             self.trends = {_key(each.track): each for each in trends}
+            self.shown_branch = branch
             self.revision += 1
-        return _CHECK_SECONDS
+        return _CHECK_SECONDS / 10 if self.branches else _CHECK_SECONDS
 
-    def _read(self, history: "History", problems: list[str]) -> list[Trend]:
+    def step_branch(self, direction: int) -> None:
+        """Choose the next or the previous branch. The main line is between the last and the first."""
+        names = [None, *self.branches]
+        self.branch = names[
+            ((names.index(self.branch) if self.branch in names else 0) + direction) % len(names)
+        ]
+
+    def _read(self, history: "History", branch: str | None, problems: list[str]) -> list[Trend]:
         from perftui.history.changes import by_rank
         from perftui.history.select import without_secondary
 
         tracks, trends = list[Track](), []
+        mains, others = set(), set()
         # Damaged data may raise anything, and must cost only its own project or row.
         for project in history.projects():
             try:
-                tracks += [each for each in history.tracks(project.name) if not each.is_retired]
+                main, *names = (each.name for each in history.branches(project.name))
+                mains.add(main)
+                others.update(names)
+                if branch is None or branch in names:
+                    tracks += [
+                        each for each in history.tracks(project.name, branch=branch) if not each.is_retired
+                    ]
             except Exception as error:
                 problems.append(f"{project.name}: {describe_problem(error)}")
+        self.main, self.branches = ", ".join(sorted(mains)), sorted(others)
         for number, track in enumerate(tracks := without_secondary(tracks)):
             self.progress = f"{number:,} of {len(tracks):,}"
             self.revision += 1
@@ -108,6 +136,7 @@ def _key(track: Track) -> TrackKey:
 
 
 def _trend(history: "History", track: Track) -> Trend:
+    from perftui.history.change_text import fork_text
     from perftui.history.changes import by_rank
     from perftui.report.export.history import Excerpt
 
@@ -125,4 +154,6 @@ def _trend(history: "History", track: Track) -> Trend:
         [(place, change, history.version(track.project, change.version)) for place, change in placed],
         is_behind=last.id != excerpt.versions[-1].id,
         noise=next(iter(history.noise(track)), None),
+        fork=fork_text(history, track.project, excerpt.branch),
+        first_own=excerpt.first_own,
     )

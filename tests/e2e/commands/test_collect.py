@@ -231,7 +231,8 @@ def test_namesakes_keep_apart_and_a_maintenance_release_stays(perftui, tmp_path)
 
     assert "no longer has" not in perftui("collect", *configs).stderr
 
-    assert [id for id, _ in points_of(perftui, "--project", "app")] == first.commits
+    assert [id for id, _ in points_of(perftui, "--project", "app")] == first.commits[:2]
+    assert [id for id, _ in points_of(perftui, "--branch", "1.x")] == first.commits[::2]
     assert [id for id, _ in points_of(perftui, "--project", "app-2")] == second.commits
     assert sorted(path.parent.name for path in home().glob("collect/*/*/lock")) == ["app", "app-2"]
     assert "app-2" in perftui.output("report", "--format", "html")
