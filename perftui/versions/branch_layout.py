@@ -1,7 +1,7 @@
 """The branches of a clone, and where each one leaves the main line."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
@@ -47,7 +47,7 @@ class CloneBranches:
         of_remote = branch_name(head.target) if head and isinstance(head.target, str) else ""
         # The HEAD of a repository on this machine is just the branch that someone has checked out there.
         is_local = has_local_origin(self.repository)
-        names = (*_USUAL_MAIN_NAMES, of_remote) if is_local else (of_remote, *_USUAL_MAIN_NAMES)
+        names = _USUAL_MAIN_NAMES if is_local else (of_remote, *_USUAL_MAIN_NAMES)
         return next((name for name in names if name in self.refs), "")
 
     def matching(self, pattern: str) -> dict[str, str]:
@@ -86,10 +86,11 @@ class Layout:
                 line.add(id)
         return line
 
-    def side_line(self, tip: pygit2.Oid | str) -> SideLine:
+    def side_line(self, tip: pygit2.Oid | str, also_main: Container[str] = ()) -> SideLine:
+        """Return a commit's line. `also_main` has merged commits that count as part of the main line."""
         commits: list[str] = []
         for commit in first_parents(self._repository[tip].peel(pygit2.Commit)):
-            if (id := str(commit.id)) in self.main_line:
+            if (id := str(commit.id)) in self.main_line or id in also_main:
                 return SideLine(commits[::-1], commit)
             commits.append(id)
         return SideLine(commits[::-1], None)
@@ -98,10 +99,12 @@ class Layout:
         """Return those of the commits that the main branch contains."""
         return reachable_from(self._repository, self._main_tips, list(commits))
 
-    def holders(self, commits: Iterable[str], first: Sequence[str] = ()) -> Iterator[tuple[str, SideLine]]:
+    def holders(
+        self, commits: Iterable[str], first: Sequence[str] = (), also_main: Container[str] = ()
+    ) -> Iterator[tuple[str, SideLine]]:
         """Yield the name and the line of branches, and then of tags, until they have all the commits.
 
-        The branches named in `first` are tried first.
+        The branches named in `first` are tried first. `also_main` is as for `side_line`.
         """
         if not (wanted := set(commits)):
             return
@@ -110,10 +113,9 @@ class Layout:
         # A branch that ends at one of the commits fits better than one that was started from it.
         named.sort(key=lambda each: (each[0] not in first, str(each[1]) not in wanted, each[0]))
         tags = [(ref.removeprefix(_TAGS), id) for ref, id in tips.items() if ref.startswith(_TAGS)]
-        # Here the longest line fits best, so that the releases of a deleted branch stay together.
-        lines = ((name, self.side_line(id)) for name, id in named)
+        lines = ((name, self.side_line(id, also_main)) for name, id in named)
         seen = {self.main}
-        for candidates in (lines, self._longest_first(tags)):
+        for candidates in (lines, self._longest_first(tags, also_main)):
             for name, line in candidates:
                 if name not in seen and not wanted.isdisjoint(line.commits):
                     seen.add(name)
@@ -140,8 +142,11 @@ class Layout:
                 off_main.append(id)
         return off_main[::-1]
 
-    def _longest_first(self, tips: Iterable[tuple[str, pygit2.Oid]]) -> Iterator[tuple[str, SideLine]]:
-        lines = ((name, self.side_line(id)) for name, id in tips)
+    def _longest_first(
+        self, tips: Iterable[tuple[str, pygit2.Oid]], also_main: Container[str]
+    ) -> Iterator[tuple[str, SideLine]]:
+        """Yield the tips' lines, the longest first, which keeps the releases of a deleted branch together."""
+        lines = ((name, self.side_line(id, also_main)) for name, id in tips)
         yield from sorted(lines, key=lambda each: (-len(each[1].commits), each[0]))
 
 

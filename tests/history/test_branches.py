@@ -62,10 +62,10 @@ class Scenario:
         self.indexed.catch_up()
         return now, versions
 
-    def run(self, letters, values=None, repo="."):
+    def run(self, letters, values=None, repo=".", **tables):
         created, versions = self.store(letters, values)
         manifest = SimpleNamespace(project="shop", created=created)
-        record_run(self.indexed.stored_history, self.config(repo), manifest, versions, True)
+        record_run(self.indexed.stored_history, self.config(repo, **tables), manifest, versions, True)
         self.indexed.catch_up()
 
     def collect(self, repo=".", **tables):
@@ -90,7 +90,7 @@ class Scenario:
 
 @pytest.fixture
 def scenario(project, tmp_path):
-    """The main branch has a, b, c and d. The branch `side` leaves it at b, has x and y, and is checked out."""
+    """The main branch has a, b, c and d. `side` leaves it at b, has x and y, and is checked out."""
     with open_indexed_history(Store(url=str(tmp_path / "store")), pytest.fail) as indexed:
         scenario = Scenario(project, indexed)
         scenario.commit("abcd")
@@ -175,8 +175,39 @@ def test_the_branch_at_which_the_config_s_range_ends_is_the_main_line(scenario):
     scenario.collect(history={"main_branch": "main"})
     assert scenario.lines() == {"main": "abcd", "side": "abxy"}
     assert scenario.indexed.history().branch("shop").name == "main"
-    with pytest.raises(UsageError, match="no branch 'mian'. Did you mean 'main'"):
+    with pytest.raises(UsageError, match=r"no branch 'mian'\. Did you mean 'main'"):
         scenario.collect(history={"main_branch": "mian"})
+
+
+def test_a_merged_release_stays_on_the_main_line_though_its_branch_goes_on(scenario, project):
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "-m", "m", scenario.ids["x"])
+    scenario.commit("e")
+    project.git("merge", "-q", "-m", "n", "side")
+    scenario.commit("f")
+    for letter in "axey":
+        project.git("tag", f"v-{letter}", scenario.ids[letter])
+    scenario.run("axye", versions={"tags": True})
+    assert scenario.lines() == {"main": "axe", "side": "axy"}
+
+
+def test_a_merged_release_is_the_neighbour_of_a_later_commit(scenario, project):
+    scenario.commit("r", "release", "d")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "-m", "m", "release")
+    scenario.commit("e")
+    scenario.store("ar", collected="main")
+    assert scenario.collect(versions={"range": "main", "since": "2024-01-01"}) == ["re"]
+
+
+def test_a_tag_that_was_merged_into_a_collected_branch_is_measured(scenario, project):
+    scenario.commit("r", "release", "y")
+    project.git("switch", "-q", "side")
+    project.git("merge", "-q", "--no-ff", "-m", "m", "release")
+    project.git("switch", "-q", "main")
+    for letter in "adr":
+        project.git("tag", f"v-{letter}", scenario.ids[letter])
+    assert scenario.collect(versions={"tags": True}, collect={"branches": ["side"]}) == ["ad", "abr"]
 
 
 def test_a_named_branch_needs_no_clone(scenario):

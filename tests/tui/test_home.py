@@ -14,6 +14,7 @@ from perftui.config.load import load_config
 from perftui.config.schema import Store
 from perftui.coordinator.hooks import CoordinatorHooks
 from perftui.core.messages import Interrupted
+from perftui.history.branches.records import BranchCommits, BranchRecord
 from perftui.history.index.query import History
 from perftui.history.model import Acceptances, AcceptedChange
 from perftui.history.run_summary import save_summary
@@ -289,6 +290,22 @@ async def test_damage_costs_only_its_own_row(runs, monkeypatch):
         assert viewer.app.return_value is None
         shutil.rmtree(stray.parent)
         await viewer.sees_no("stray")
+
+
+async def test_the_history_lists_its_branches_and_shows_where_one_left_main(runs):
+    stored, versions = store_history(), versions_of("shop", [f"Rework part {number}" for number in range(40)])
+    own = versions_of("release", ["Backport", "Release"])
+    stored.add_run(summary("shop", "arm", [versions[5], *own], [("Only.here", "time", "s", 0.1)], []), 2)
+    branch = BranchCommits("release/1.x", tuple(each.id for each in own), fork=versions[5])
+    stored.add_branch_record(BranchRecord("shop", NOW, "trunk", branches=(branch,)))
+    async with at_home(size=(120, 40)) as viewer:
+        await viewer.sees(r"\[trunk\] release/1.x")
+        await viewer.sees(r"Parse.large .*▲")
+        await viewer.press("b")
+        await viewer.sees(rf"trunk \[release/1.x\](.|\n)*release/1.x, left trunk at {versions[5].short}")
+        assert "▲" not in viewer.text
+        await viewer.press("b")
+        await viewer.sees(r"Parse.large .*▲")
 
 
 async def test_a_broken_config_costs_only_the_history(runs, tmp_path):

@@ -54,7 +54,7 @@ def extend(
         from perftui.versions.select import skipped_tags
 
         config = folder.config.model_copy(update={"versions": folder.config.versions.with_range(range_)})
-        record_run_branches(folder, config, command.history, is_range_configured=False)
+        record_run_branches(folder.manifest, config, command.history, is_range_configured=False)
         for warning in skipped_tags(open_repository(config.project.repo), config.versions):
             print_stderr(f"warning: {warning}")
     display = DisplayOptions(

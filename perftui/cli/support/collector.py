@@ -284,7 +284,7 @@ class Collector:
             return ExitCode.DONE, None
         self._printed.clear()
         print_stderr(self._describe(name, target, uncollected))
-        if targets.main and not target.is_side and (config.versions.tags or config.versions.commits):
+        if targets.main and (config.versions.tags or config.versions.commits):
             # Some of these may be on other branches, and must be known as such before they raise alerts.
             planned = [each.id for each in uncollected.versions]
             update_branches(indexed, config.project_name, targets.main, targets.refs, planned=planned)

@@ -67,12 +67,11 @@ class RunLauncher(NamedTuple):
             if self.configurations:
                 draft = with_sides(draft, configs)
             if mode.joins_history:
-                draft = _named_for_history(draft, settings)
-            folder = create_run(draft, settings)
-        if mode.joins_history:
-            from perftui.cli.support.run_branches import record_run_branches
+                from perftui.cli.support.run_branches import record_run_branches
 
-            record_run_branches(folder, settings, folder.manifest.versions, self.range_ is None)
+                draft = _named_for_history(draft, settings)
+                record_run_branches(draft, settings, draft.versions, is_range_configured=self.range_ is None)
+            folder = create_run(draft, settings)
         for line in folder.manifest.notes:
             print_stderr(line)
         for warning in folder.manifest.warnings:

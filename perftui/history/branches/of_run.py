@@ -31,7 +31,7 @@ def record_run(
     if branch and followed:
         # These are the branch's own commits even if it has been merged.
         off_main.update(set(layout.side_line(branch.tip).commits).intersection(ids))
-    lines = dict(layout.holders(off_main, followed))
+    lines = dict(layout.holders(off_main, followed, set(ids) - off_main))
     unheld = off_main.difference(*(line.commits for line in lines.values()))
     # A clone that has no ref of the main branch, as in some CI jobs, can't tell that a commit is off it.
     for id in reversed(ids if layout.main_line else ()):

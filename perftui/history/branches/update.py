@@ -120,8 +120,11 @@ def _lines_in_clone(
     strays = {id for id in unplaced if not (is_release(id) or is_worktree(id))}
     if strays := strays - layout.merged(strays):
         strays -= _collected_on(indexed, project, layout.main)
-    strays.update(set(layout.off_main(planned, are_releases=True)) - placed)
-    for name, line in layout.holders(strays, list(known.branches)):
+    off_main = set(layout.off_main(planned, are_releases=True))
+    strays.update(off_main - placed)
+    # The releases that the main line has merged stay on it, even if a branch with a stray has them too.
+    also_main = {*planned, *unplaced} - off_main - strays
+    for name, line in layout.holders(strays, list(known.branches), also_main):
         if line.fork and name not in seen:
             yield name, line, ""
 

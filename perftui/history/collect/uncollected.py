@@ -17,6 +17,7 @@ from perftui.versions.filters import filter_commits
 from perftui.versions.git.descriptions import as_versions, tagged_commits
 from perftui.versions.git.repository import open_repository
 from perftui.versions.select import line_with_merged, resolve, select_releases, select_versions
+from perftui.versions.tags import with_merged
 
 _COVERED = """
     FROM runs JOIN covered ON run = runs.id JOIN versions ON versions.id = version
@@ -33,6 +34,8 @@ class Coverage(NamedTuple):
     """The versions of `done` that gave a value. The others did not build, or all their benchmarks failed."""
     collected: set[str]
     """The versions of `done` that `collect` measured, except as the baseline of another branch."""
+    off_main: frozenset[str] = frozenset()
+    """The commits of the history that are not on its main line."""
 
 
 class Uncollected(NamedTuple):
@@ -63,8 +66,12 @@ def read_coverage(
     )"""
     query = f"SELECT versions.name, has_values, is_collected AND NOT {is_of_other_branch} {_COVERED}"
     rows = database.execute(query, (branch, *_covered_parameters(config, configuration))).fetchall()
+    off_main = database.execute("SELECT version FROM off_main WHERE project = ?", [config.project_name])
     return Coverage(
-        {row[0] for row in rows}, {row[0] for row in rows if row[1]}, {row[0] for row in rows if row[2]}
+        {row[0] for row in rows},
+        {row[0] for row in rows if row[1]},
+        {row[0] for row in rows if row[2]},
+        frozenset(id for (id,) in off_main),
     )
 
 
@@ -87,7 +94,7 @@ def find_uncollected(config: Config, coverage: Coverage, retry_failed: bool = Fa
             tip = str(resolve(repository, followed_tip(config.versions)).id)
             lines = _lines_with_tags(repository, tip, pattern)
         else:
-            lines = [_with_baseline(first_parent_line(repository, tip), lines[0])]
+            lines = [_with_baseline(_line_of(repository, tip, coverage), lines[0])]
         line = lines[0]
         # A range like `main~10..main` moves with the branch. It is extended back to the first commit
         # that was ever collected, so that no commit is skipped.
@@ -108,6 +115,11 @@ def find_uncollected_on(
     repository = layout.branches.repository
     own, fork = layout.side_line(tip := layout.branches.commits[ref])
     commits = [*filter(None, [fork]), *(repository[id].peel(pygit2.Commit) for id in own)]
+    lines = [_line_of(repository, str(tip), coverage)]
+    if pattern := config.versions.tags:
+        lines, everything = _lines_with_tags(repository, str(tip), pattern), with_merged(repository, commits)
+        from_main = layout.merged(str(each.id) for each in everything).difference(own)
+        commits = [each for each in everything if str(each.id) not in from_main]
     try:
         chosen = filter_commits(repository, commits, config.versions.with_range(ref))
     except UsageError:  # No commit has a matching tag or date.
@@ -117,7 +129,6 @@ def find_uncollected_on(
     done = coverage.with_values if retry_failed else coverage.done
     wanted = [*filter(None, [fork]), *chosen]
     missing = as_versions(repository, [each for each in wanted if str(each.id) not in done])
-    lines = [first_parent_line(repository, str(tip))]
     return Uncollected(missing, _to_measure(repository, lines, missing, coverage), str(chosen[-1].id))
 
 
@@ -130,6 +141,18 @@ def covering_run(database: sqlite3.Connection, config: Config, configuration: st
 
 def _covered_parameters(config: Config, configuration: str) -> tuple[str, str, str, int]:
     return config.project_name, configuration, harness_digest(config.harness), config.measure.rounds
+
+
+def _line_of(repository: pygit2.Repository, tip: str, coverage: Coverage) -> list[str]:
+    """Return the ids of `tip` and its first parents, with the merged commits that are on the main line.
+
+    Without those, a run would span a release that was measured before, and report its changes again.
+    """
+    line = first_parent_line(repository, tip)
+    if not (merged := coverage.with_values.difference(line, coverage.off_main)):
+        return line
+    kept = merged.union(line)
+    return [id for id in line_with_merged(repository, resolve(repository, tip)) if id in kept]
 
 
 def _lines_with_tags(repository: pygit2.Repository, tip: str, pattern: str) -> list[list[str]]:
