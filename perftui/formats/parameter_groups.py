@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from perftui.formats.names import split_params
+from perftui_runners.common.names import split_params
 
 Item = TypeVar("Item")
 _IN_BRACKETS = re.compile(r"(?s)([^\[]+)\[(.*)\]")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from perftui.formats.names import asv_names, split_params, with_params
+from perftui_runners.common.names import asv_names, split_params, with_params
 from perftui_runners.common.stable_names import stable_name
 
 WORDS = st.text("ab1%2C,=[]/ \né", max_size=6)

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from perftui.formats.names import asv_names
 from perftui.formats.reading import Reading
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.json_in_log import convert, json_documents
@@ -16,6 +15,7 @@ from perftui.formats.upgrade_names import asv_labels
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
+from perftui_runners.common.names import asv_names
 
 _METRICS = {"peakmemory": "peakmem", "memory": "mem"}
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import msgspec
 
 from perftui.formats.identity import Duplicates
-from perftui.formats.names import with_params
 from perftui.formats.text.json_in_log import json_documents
 from perftui.formats.units import make_series, summary_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
+from perftui_runners.common.names import with_params
 
 _KEYS = "HostEnvironmentInfo|DisplayInfo|Benchmarks"
 _JOB = re.compile(r"(?s)([^\[(]*)(?:\((.*?)\))?(?: \[.*)?")

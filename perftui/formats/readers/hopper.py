@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
-from perftui.formats.names import with_params
 from perftui.formats.reading import Reading
 from perftui.formats.series_cache import BoundedCache, SeriesTemplate
 from perftui.formats.text.csv_rows import Row, read_table, without_formula_guard
@@ -14,6 +13,7 @@ from perftui.formats.text.numbers import Numbers
 from perftui.formats.units import UNKNOWN_METRIC, canonical
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
+from perftui_runners.common.names import with_params
 
 COLUMNS = ("project", "version", "sha", "configuration", "test", "rawval")
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")

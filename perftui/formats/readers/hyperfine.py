@@ -12,13 +12,13 @@ from itertools import chain, repeat
 import msgspec
 
 from perftui.formats.identity import Duplicates
-from perftui.formats.names import with_params
 from perftui.formats.reading import Reading
 from perftui.formats.text.csv_rows import has_table, read_table
 from perftui.formats.text.json_in_log import json_documents
 from perftui.formats.units import make_series, summarised
 from perftui.model.imported import Entry, Origin
 from perftui.model.text import one_line
+from perftui_runners.common.names import with_params
 
 _SIGNATURES = (r'"results"\s*:\s*\[', r'"command"\s*:', r'"(mean|median|times)"\s*:')
 _COLUMNS = ("command", "mean", "median", "stddev")

@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 
 from perftui.formats.limits import check_series_count, shortened
-from perftui.formats.names import with_params
 from perftui.formats.text.json_in_log import json_documents
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import Series
+from perftui_runners.common.names import with_params
 
 MODES = {"thrpt": "throughput", "avgt": "time", "sample": "sample-time", "ss": "single-shot-time"}
 """perftui's metric name for each of JMH's benchmark modes."""

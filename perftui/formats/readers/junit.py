@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
-from perftui.formats.names import with_params
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.numbers import Numbers
 from perftui.formats.text.xml_in_log import read_xml
@@ -16,6 +15,7 @@ from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
 from perftui.model.results import SKIPPED_MARK
+from perftui_runners.common.names import with_params
 
 TAG = "testsuites?"
 _MAX_LISTED = 5

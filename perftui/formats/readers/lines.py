@@ -8,11 +8,11 @@ from typing import TypeVar
 import msgspec
 
 from perftui.formats.limits import check_series_count
-from perftui.formats.names import with_params
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
 from perftui.model.text import one_line
+from perftui_runners.common.names import with_params
 from perftui_runners.common.stable_names import StableNames
 
 _EXAMPLE = '{"unit": "ms", "values": [1.2, 1.3]}'

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
 from perftui.config.values import InnerPath, Text
-from perftui.formats.names import split_params
 from perftui.formats.readers.jmh import ALLOCATED, parse_jmh
 from perftui.harnesses.arguments import Words
 from perftui.harnesses.base import (
@@ -36,6 +35,7 @@ from perftui.harnesses.runner_call import call_runner
 from perftui.model.errors import UsageError
 from perftui.model.results import Series, TaskResult
 from perftui.model.version import is_release
+from perftui_runners.common.names import split_params
 
 PROFILED_SECONDS = 2.0
 """The seconds for which a benchmark is profiled in each round."""

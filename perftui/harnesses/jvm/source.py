@@ -4,10 +4,10 @@ import glob
 import re
 from pathlib import PurePosixPath
 
-from perftui.formats.names import split_params
 from perftui.harnesses.base import ReadFiles
 from perftui.harnesses.jvm import layout as jvm_layout
 from perftui.harnesses.source_text import normalised_codes, without_comments
+from perftui_runners.common.names import split_params
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _PACKAGE = re.compile(r"^\W*package\s+(?!object\b)([\w.`]+)", re.MULTILINE)

@@ -1,6 +1,5 @@
 """Reading projects, tracks, points and changes from the index."""
 
-from perftui.history.index.imported import measured_as, with_edit
 import re
 import sqlite3
 from bisect import bisect_left
@@ -12,8 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from perftui.formats.directions import direction_of
-from perftui.formats.names import split_size
 from perftui.formats.rules import combined_rule, direction_from_rules, floor_with
+from perftui.formats.sizes import split_size
 from perftui.history.changes import (
     current_changes,
     imported_changes,
@@ -24,6 +23,7 @@ from perftui.history.changes import (
 from perftui.history.index.branch_view import BranchView, sql_list
 from perftui.history.index.branches import VERSION_COLUMNS
 from perftui.history.index.database import IMPORTED, connect, writing
+from perftui.history.index.imported import measured_as, with_edit
 from perftui.history.index.join import RunValue, join
 from perftui.history.index.write import Indexer
 from perftui.history.model import UNNAMED_MAIN, Branch, Change, Point, Project, RunFacts, RunSummary, Track

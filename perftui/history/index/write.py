@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from perftui.formats.names import split_size
+from perftui.formats.sizes import split_size
 from perftui.history.branches.records import BranchRecord
 from perftui.history.importing.arrays import RoundArrays, SeriesName
 from perftui.history.importing.series_names import SeriesNames, labelled_series

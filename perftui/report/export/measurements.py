@@ -11,7 +11,6 @@ from typing import TextIO
 
 from perftui.config.clopper.json_file import STRATEGIES
 from perftui.core.state.run import RunState
-from perftui.formats.names import split_params
 from perftui.formats.units import canonical, rescale
 from perftui.model import SCHEMA
 from perftui.model.errors import PerftuiError, UsageError
@@ -24,6 +23,7 @@ from perftui.report.data.selection import selection_json
 from perftui.runs.folder import RunFolder
 from perftui.runs.results.measurements import RunMeasurements, read_measurements
 from perftui.store.files import replacing, write_atomically
+from perftui_runners.common.names import split_params
 
 _CSV_COLUMNS = "version,benchmark,metric,unit,better,value,iteration,configuration,instance,block,round,phase"
 # A formula can start after any separator, as a spreadsheet splits at that of its own locale. It may also

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from perftui.formats.names import with_params
+from perftui_runners.common.names import with_params
 from perftui_runners.jvm.maven_build import reserve_maven
 from tests.support.programs import require
 from tests.support.toolchains.maven import (
