@@ -9,6 +9,7 @@ from perftui.history.index.query import History
 from perftui.history.model import Change, Point, Track
 from perftui.model.findings import Status
 from perftui.model.version import Version
+from perftui.report.web.index_queries import changes_of_every_run
 from perftui.report.web.tracks import identity, spark
 
 Remarks = Mapping[tuple[str, str, str, str], Sequence[str]]
@@ -28,8 +29,24 @@ class FindingBuilder:
         self._positions = {version.id: position for position, version in enumerate(versions)}
         self._remarks = remarks
 
-    def for_track(self, track: Track, points: list[Point]) -> list[dict[str, Any]]:
+    def for_track(self, track: Track, points: Sequence[Point]) -> list[dict[str, Any]]:
+        """Return a track's current findings."""
         return [self._finding(track, points, change) for change in self._history.changes(track)]
+
+    def superseded(
+        self, track: Track, points: Sequence[Point], current: Sequence[Mapping[str, Any]]
+    ) -> list[dict[str, Any]]:
+        """Return what runs found in a track besides its `current` findings, and what became of it."""
+        changes = changes_of_every_run(self._history, track)
+        standing = {each["version"]: each["run"] for each in current if each["run"]}
+        findings = []
+        for change in changes:
+            if change.status is Status.DISMISSED or standing.get(change.version) == change.run:
+                continue
+            finding = self._finding(track, points, change)
+            remark = _what_became_of(change, standing.get(change.version), changes)
+            findings.append(finding | {"remarks": [*finding["remarks"], remark]})
+        return findings
 
     def _finding(self, track: Track, points: Sequence[Point], change: Change) -> dict[str, Any]:
         version = self._version(change.version)
@@ -78,6 +95,16 @@ class FindingBuilder:
         if (position := self._positions.get(change.previous)) is not None:
             return bisect_right(points, position, key=lambda point: point.position)
         return bisect_left(points, version.time, key=lambda point: self._versions[point.position].time)
+
+
+def _what_became_of(change: Change, standing_run: str | None, changes: Sequence[Change]) -> str:
+    """Return why a run's change is no current finding. `standing_run` has the current one at its version."""
+    if standing_run:
+        return f"Run {standing_run} measured this change too, and the history shows that run's result."
+    for other in reversed(changes):
+        if other.version == change.version and other.status is Status.DISMISSED:
+            return f"Run {other.run} measured this change too, and dismissed it."
+    return "The history no longer lists this change: its commit was abandoned, or it is below the floor."
 
 
 def rank(finding: Mapping[str, Any]) -> tuple[bool, bool, float]:

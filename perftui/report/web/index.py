@@ -4,16 +4,18 @@ Data that grows with the history, such as each track's points, goes into chunks 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from perftui import __version__
 from perftui.history.change_text import missing_at_newest
 from perftui.history.index.query import History
-from perftui.history.model import Project, RunFacts
+from perftui.history.model import Point, Project, RunFacts, Track
 from perftui.model.results import is_secondary
 from perftui.report.web.chunks import Put
 from perftui.report.web.findings import FindingBuilder, Remarks, rank
+from perftui.report.web.index_queries import first_arrivals
+from perftui.report.web.same_version import scaling_curves, shared_values
 from perftui.report.web.tracks import catalogue_entry, noise, recent_rounds, track_chunk
 from perftui.stats.series import UNSTABLE
 
@@ -33,8 +35,14 @@ def build_index(
     runs: defaultdict[str, list[RunFacts]] = defaultdict(list)
     for run in history.runs():
         runs[run.project].append(run)
-    # A site opens on its first project. That should be the one with the most runs, not an imported rival.
-    shown = sorted(shown, key=lambda each: -len(runs[each.name]))
+    # A site opens on its first project, which should stay first, and should not be an imported rival.
+    arrivals = first_arrivals(history)
+    shown = sorted(
+        shown,
+        key=lambda each: (
+            (0, runs[each.name][-1].created) if runs[each.name] else (1, arrivals.get(each.name, 0))
+        ),
+    )
     projects = [_project(history, each, runs[each.name], put, remarks or {}) for each in shown]
     return {
         "title": projects[0]["name"] if len(projects) == 1 else "Performance",
@@ -50,23 +58,33 @@ def _project(
 ) -> dict[str, Any]:
     versions = history.versions(project.name)
     builder = FindingBuilder(history, project.name, versions, remarks)
-    catalogue, findings = [], []
     tracks = history.tracks(project.name)
     with_primary = {track.benchmark for track in tracks if not is_secondary(track.metric)}
-    for track in tracks:
-        if not (points := history.points(track)):
-            continue
-        found, rounds = sorted(builder.for_track(track, points), key=rank), recent_rounds(points)
-        chunk = put(track_chunk(points) | {"findings": found, "rounds": rounds})
-        entry = {
-            "chunk": chunk,
-            "noise": (history.noise(track) or [noise(rounds)])[0],
-            "changes": len(found),
-            "secondary": is_secondary(track.metric) and track.benchmark in with_primary,
+    entries: dict[Track, dict[str, Any]] = {}
+    findings, past_findings, curves = [], [], []
+    for family in _families(history, tracks):
+        for track, points in family.items():
+            found, rounds = sorted(builder.for_track(track, points), key=rank), recent_rounds(points)
+            entries[track] = catalogue_entry(track, points, versions) | {
+                "chunk": put(track_chunk(points) | {"findings": found, "rounds": rounds}),
+                "noise": (history.noise(track) or [noise(rounds)])[0],
+                "changes": len(found),
+                "secondary": is_secondary(track.metric) and track.benchmark in with_primary,
+            }
+            past_findings += builder.superseded(track, points, found)
+            if track.is_retired:
+                past_findings += [each | {"retired": True} for each in found if each["run"]]
+            else:
+                findings += found
+        judged = {
+            track: family[track] for track in family if not (track.is_retired or entries[track]["secondary"])
         }
-        catalogue.append(catalogue_entry(track, points, versions) | entry)
-        if not track.is_retired:
-            findings += found
+        for measure in _grouped(judged, "benchmark"):
+            for track, values in shared_values(measure, versions).items():
+                entries[track]["shared"] = values
+        sized = {track: points for track, points in judged.items() if track.size is not None}
+        curves += [scaling_curves(each, versions) for each in _grouped(sized, "configuration")]
+    catalogue = [entries[track] for track in tracks if track in entries]
     findings.sort(key=rank)
     kinds = Counter(map(_kind, findings))
     configurations = Counter(entry["configuration"] for entry in catalogue)
@@ -83,10 +101,38 @@ def _project(
         },
         "firstFindings": findings[:_FIRST_FINDINGS],
         "findings": put(findings),
+        "runFindings": put(sorted((each for each in findings + past_findings if each["run"]), key=rank)),
         "catalogue": put(catalogue),
+        "scaling": put(curves),
+        "renamed": put(_former_names(history, tracks) if project.renamed else []),
         "versions": put([(each.id, each.subject, each.author, each.time) for each in versions]),
         "runs": put(_runs(runs, put)),
     }
+
+
+def _families(history: History, tracks: Sequence[Track]) -> Iterator[dict[Track, list[Point]]]:
+    """Yield the tracks that differ only in size and configuration, with their points.
+
+    Only one family's points are in memory at a time.
+    """
+    families: defaultdict[tuple[str, str, str], list[Track]] = defaultdict(list)
+    for track in tracks:
+        families[track.family, track.metric, track.unit].append(track)
+    for family in families.values():
+        yield {track: points for track in family if (points := history.points(track))}
+
+
+def _grouped(tracks: dict[Track, list[Point]], field: str) -> list[dict[Track, list[Point]]]:
+    groups: defaultdict[str, dict[Track, list[Point]]] = defaultdict(dict)
+    for track, points in tracks.items():
+        groups[getattr(track, field)][track] = points
+    return list(groups.values())
+
+
+def _former_names(history: History, tracks: Sequence[Track]) -> list[tuple[str, str]]:
+    """Return pairs of a benchmark's former name and its current one."""
+    pairs = {(name, track.benchmark) for track in tracks for name in history.names_of(track)}
+    return sorted(pair for pair in pairs if pair[0] != pair[1])
 
 
 def _kind(finding: dict[str, Any]) -> str:

@@ -17,18 +17,28 @@ from perftui.report.web.chunks import literal
 
 _ASSETS = files(__package__) / "assets"
 _SHARED_SCRIPTS = (
-    *("dom", "format", "data", "route", "theme", "widgets"),
-    *("chart/scales", "chart/axes", "chart/marks", "chart/violin", "chart/pointer", "chart/chart"),
-    *("trend", "finding", "side_by_side", "document", "shell"),
+    *("dom", "format", "data", "route", "theme", "labels", "widgets"),
+    *(
+        "chart/scales",
+        "chart/axes",
+        "chart/marks",
+        "chart/violin",
+        "chart/pointer",
+        "chart/zoom_address",
+        "chart/chart",
+    ),
+    *("trend", "finding", "side_by_side", "document", "links", "place", "live", "shell"),
 )
-_STYLES = ("theme", "frame", "widgets", "chart/chart", "explanations")
+_STYLES = ("theme", "frame", "widgets", "chart/chart", "explanations", "phone")
 # The script sets style attributes, which need 'unsafe-inline'.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+_LIVE_POLICY = f"{_POLICY}; connect-src 'self'"
 
 
 def site_page(index: Mapping[str, Any]) -> str:
     """Return the HTML of a published site's page, which loads most of its data from files in `data/`."""
-    return _page(index, ["'self'", "file:"], {})
+    policy = _LIVE_POLICY if index["isLive"] else _POLICY
+    return _page(index, policy, ["'self'", "file:"], {})
 
 
 def single_page(index: Mapping[str, Any], chunks: Mapping[str, str]) -> str:
@@ -36,14 +46,16 @@ def single_page(index: Mapping[str, Any], chunks: Mapping[str, str]) -> str:
 
     `chunks` maps the key of each piece of data to its text, as encoded by `literal`.
     """
-    return _page(index, [], chunks)
+    return _page(index, _POLICY, [], chunks)
 
 
-def _page(index: Mapping[str, Any], script_sources: list[str], embedded: Mapping[str, str]) -> str:
+def _page(
+    index: Mapping[str, Any], policy: str, script_sources: list[str], embedded: Mapping[str, str]
+) -> str:
     script = _script()
     blocks = {"index": literal(index), **embedded}
     return Template(_read("page.html")).substitute(
-        policy=" ".join([f"{_POLICY}; script-src", _hash_source(script), *script_sources]),
+        policy=" ".join([f"{policy}; script-src", _hash_source(script), *script_sources]),
         title=html.escape(index["title"]).encode("ascii", "xmlcharrefreplace").decode(),
         style="".join(_read(f"{name}.css") for name in _STYLES),
         data="\n".join(

@@ -25,10 +25,11 @@ def check_destination(folder: Path) -> None:
         raise UsageError(f"{folder} has files that perftui did not write. Give -o a new or an empty folder.")
 
 
-def publish_site(history: History, folder: Path) -> dict[str, Any]:
+def publish_site(history: History, folder: Path, is_live: bool = False) -> dict[str, Any]:
     """Write the history to `folder` as a static site, and return the data that is embedded in its page.
 
     `index.html` is replaced only after its data files are written, so the site works at every moment.
+    The page of a site that `is_live` asks its server for new results.
     """
     check_destination(folder)
     data, kept = folder / "data", set[str]()
@@ -47,7 +48,7 @@ def publish_site(history: History, folder: Path) -> dict[str, Any]:
         # Without the lock, two publishers would remove each other's chunks.
         fcntl.flock(marker, fcntl.LOCK_EX)
         data.mkdir(exist_ok=True)
-        index = build_index(history, history.projects(), put)
+        index = build_index(history, history.projects(), put) | {"isLive": is_live}
         with replacing(folder / "index.html") as file:
             file.write(site_page(index))
         for path in data.iterdir():

@@ -49,20 +49,21 @@ def track_chunk(points: Sequence[Point]) -> dict[str, Any]:
     }
 
 
+def value_at(point: Point, versions: Sequence[Version]) -> dict[str, Any]:
+    """Return a point's value and interval, with the short name and the position of its version."""
+    version = {"version": versions[point.position].short, "position": point.position}
+    return {"value": point.value, "low": point.low, "high": point.high} | version
+
+
 def catalogue_entry(track: Track, points: Sequence[Point], versions: Sequence[Version]) -> dict[str, Any]:
     """Return the summary of a track that the pages' lists and tables show, such as its newest value."""
-    oldest, newest = (
-        {"value": each.value, "low": each.low, "high": each.high, "version": versions[each.position].short}
-        for each in (points[0], points[-1])
-    )
     return identity(track) | {
         "better": track.better,
         "size": track.size,
-        "family": track.family,
         "retired": track.is_retired,
         "points": len(points),
-        "oldest": oldest,
-        "newest": newest,
+        "oldest": value_at(points[0], versions),
+        "newest": value_at(points[-1], versions),
         "spark": spark(points),
     }
 

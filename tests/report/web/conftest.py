@@ -1,4 +1,5 @@
-from urllib.parse import urlencode
+from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
@@ -38,6 +39,26 @@ class Tab:
     def texts(self, selector):
         return self.page.locator(selector).all_text_contents()
 
+    def rows(self):
+        """Return the words in each cell of each table row, with single spaces between them."""
+        rows = self.page.locator("tbody tr").evaluate_all(
+            "rows => rows.map((row) => [...row.cells].map((cell) => cell.innerText))"
+        )
+        return [[" ".join(cell.split()) for cell in row] for row in rows]
+
+    @property
+    def address(self):
+        return self.page.evaluate("location.href")
+
+    @property
+    def params(self):
+        return dict(parse_qsl(self.address.partition("#")[2].partition("?")[2]))
+
+    def reopen(self, url):
+        """Open a URL in a newly loaded page, as someone does who was sent it."""
+        self.page.goto("about:blank")
+        self.open(url)
+
     def hover(self, selector):
         """Return the text of the tooltip that a chart shows over a shape."""
 
@@ -62,7 +83,21 @@ def tab(browser, tmp_path):
 
     The test fails on any console error, and on any request that leaves its folder or loopback.
     """
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with _checked_tab(browser, tmp_path, viewport={"width": 1280, "height": 900}) as tab:
+        yield tab
+
+
+@pytest.fixture
+def phone(browser, tmp_path):
+    """A new `Tab` that is 390 pixels wide and has a touch screen."""
+    size = {"width": 390, "height": 800}
+    with _checked_tab(browser, tmp_path, viewport=size, has_touch=True, is_mobile=True) as tab:
+        yield tab
+
+
+@contextmanager
+def _checked_tab(browser, tmp_path, **device):
+    with browser.new_context(**device) as context:
         tab = Tab(context.new_page())
         yield tab
     assert tab.errors == []
@@ -70,12 +105,22 @@ def tab(browser, tmp_path):
 
 
 @pytest.fixture
-def visit(tab, tmp_path):
+def publish(tmp_path):
+    """A function that publishes a history, always to the same folder, and returns the page's URL."""
+
+    def publish(history):
+        publish_site(history, tmp_path / "some where" / "site")
+        return (tmp_path / "some where/site/index.html").as_uri()
+
+    return publish
+
+
+@pytest.fixture
+def visit(tab, publish):
     """A function that publishes a history, and returns a tab that has opened it from file://."""
 
     def visit(history):
-        publish_site(history, tmp_path / "some where" / "site")
-        tab.open((tmp_path / "some where/site/index.html").as_uri())
+        tab.reopen(publish(history))
         return tab
 
     return visit

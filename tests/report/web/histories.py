@@ -80,6 +80,55 @@ def history_of(summaries, project):
     return History(database, project)
 
 
+def measured(values, project="shop", configuration="default", run=1, unit="s", changes=()):
+    """Return the summary of run number `run`, with exact values.
+
+    `values` has {version: value} for each benchmark. A value may be (value, low, high). The versions are in
+    the order of their names. Each of `changes` is (benchmark, previous, version, ratio, status).
+    """
+    ids = sorted({id for by_version in values.values() for id in by_version})
+    metric, name = "time" if unit == "s" else "count", f"{project}-{configuration}-{run}"
+
+    def point(id, value):
+        value, low, high = value if isinstance(value, tuple) else (value, None, None)
+        return VersionValue(ids.index(id), value, low, high, (value, value))
+
+    def change(benchmark, previous, version, ratio, status):
+        what = (project, configuration, benchmark, metric, unit, previous, version)
+        return Change(*what, ratio, None, None, 1.0, ratio, ratio > 1, status, run=name)
+
+    series = tuple(
+        (SeriesKey(benchmark, metric, unit, Better.LOWER), tuple(point(*each) for each in by_version.items()))
+        for benchmark, by_version in values.items()
+    )
+    facts = RunFacts(name, "", project, configuration, "", "finished", 1.7e9 + run, 1, None, None, ())
+    return RunSummary(facts, tuple(map(Version, ids)), (), series, tuple(change(*each) for each in changes))
+
+
+NIGHTLIES = [f"nightly-build-2026-03-{day:02}-linux-x86_64-release" for day in range(1, 26)]
+
+
+def awkward():
+    """Return a history with long names, gaps, zeros, a rerun and a rival."""
+    long = "storage.engine.compaction.LeveledCompactionBenchmark.{}_keys_with_bloom_filter_and_checksums"
+    first, second, third, *_ = NIGHTLIES
+    values = {long.format(kind): dict.fromkeys(NIGHTLIES, 2.0) for kind in ("random", "sorted")}
+    values |= {f"BenchmarkSort/size={n}": dict.fromkeys(NIGHTLIES[: 30 - n], n / 1e3) for n in (1, 2, 4, 8)}
+    values |= {"old/parse": {first: 1.0, second: 2.0, third: 2.0}, "zero": {first: 0.0}}
+    found = [(name, first, second, 2.0, Status.SUSPECTED) for name in (long.format("random"), "old/parse")]
+    dismissed = [(*found[0][:4], Status.DISMISSED)]
+    elsewhere = {long.format("random"): {second: 1.0}, "zero": {third: 1.0}, "only/here": {first: 1.0}}
+    summaries = [
+        measured(values, changes=found),
+        measured(values, run=2, changes=dismissed),
+        measured(elsewhere, configuration="graviton4-metal-48xlarge-openjdk-21-generational-zgc", run=3),
+        measured(
+            {name: {"1.0": 3.0, "1.1": 4.0} for name in values}, "a-rival-with-quite-a-long-name", run=4
+        ),
+    ]
+    return history_of(summaries, Project("shop", retired=("old/.*",)))
+
+
 def shop():
     """Return a history with a project on two configurations, and a rival project."""
     benchmarks = [

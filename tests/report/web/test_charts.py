@@ -57,7 +57,7 @@ def test_a_trend_is_zoomed_and_panned_and_its_values_are_refitted(visit):
     assert zoom_in_address(site) == (5, 14)
     site.click("Zoom by dragging", "button")
     drag(site, middle(site, ".x-tick", 0), (1270, middle(site, ".x-tick")[1]))
-    assert zoom_in_address(site) == (None, 9)
+    assert zoom_in_address(site) == (0, 9)
 
     site.page.mouse.dblclick(*middle(site, ".y-title"))
     assert zoom_in_address(site) == (None, None)

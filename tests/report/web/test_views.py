@@ -103,7 +103,11 @@ def test_long_lists_are_paged_and_empty_views_say_why(visit):
         ("findings", {"q": "zebra", "page": "-x"}, "Nothing matches"),
         ("benchmarks", {"benchmark": "gone"}, "There is no such benchmark"),
         ("runs", {"run": "gone"}, "There is no such run"),
-        ("findings", {"project": "gone"}, "There is no such page"),
+        ("findings", {"run": "gone"}, "There is no such run"),
+        ("findings", {"show": "suspected"}, "No changes of this kind"),
+        ("stability", {"benchmark": "gone"}, "There is no such benchmark"),
+        ("stability", {"configuration": "gone"}, "There is no such configuration"),
+        ("findings", {"project": "gone"}, "There is no such project"),
         ("__proto__", {}, "There is no such page"),
     ):
         site.go(view, **params)

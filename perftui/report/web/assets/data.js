@@ -4,6 +4,8 @@ const embedded = (key) => document.getElementById(`data-${key}`)?.textContent;
 const decode = (literal) => JSON.parse(JSON.parse(literal));
 const site = decode(embedded("index"));
 const loaded = new Map();
+/** How many times a view has begun to be drawn. */
+let drawings = 0;
 
 /** Return the cached promise for a key. `make` is called only if there is none, or if it has failed. */
 function once(key, make) {
@@ -28,13 +30,22 @@ function runFile(key) {
       onerror: () =>
         reject(new Error("A data file is missing. If the site was published again, reload the page.")),
     });
+    for (const name of ["load", "error"]) script.addEventListener(name, () => script.remove());
     document.head.append(script);
   });
 }
 
-/** Return a promise of the chunk with this key. */
-function load(key) {
-  return once(key, async () => (embedded(key) ? decode(embedded(key)) : JSON.parse(await runFile(key))));
+/**
+ * Return a promise of the chunk with this key. It fails if another drawing has begun meanwhile, so that a view
+ * that the reader has left neither reads nor changes the new address.
+ */
+async function load(key) {
+  const drawing = drawings;
+  const chunk = await once(key, async () =>
+    embedded(key) ? decode(embedded(key)) : JSON.parse(await runFile(key)),
+  );
+  if (drawing !== drawings) throw new Error("The reader has left this view.");
+  return chunk;
 }
 
 function bytesOf(base64) {

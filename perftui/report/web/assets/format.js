@@ -48,6 +48,9 @@ function percent(share, signed = false) {
   return `${number === "0.0" ? "" : share < 0 ? "−" : signed ? "+" : ""}${number}%`;
 }
 
+/** Return the change from one value to another as a share of the first, which is not finite if that is 0. */
+const relativeChange = (before, after) => (before === after ? 0 : (after - before) / Math.abs(before));
+
 const isRate = (unit) => /\/s$|^(FLOPS|Hz)$/.test(unit);
 
 /** Return the word, such as "slower", for a value that is higher or lower than another. */
@@ -91,8 +94,6 @@ const shortId = (id) =>
 /** Return the configuration in the id of a side of a comparison of configurations, or else undefined. */
 const configurationIn = (id) => /^(?:worktree-)?[0-9a-f]{40}@(.+)$/.exec(id)?.[1];
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-/** Return a long name shortened in its middle, as long names often differ only at their end. */
-const abridged = (name) => (name.length > 44 ? `${name.slice(0, 12)}…${name.slice(-31)}` : name);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const trackTitle = (track) =>
   track.metric === "time" ? track.benchmark : `${track.benchmark} (${track.metric})`;

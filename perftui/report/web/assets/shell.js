@@ -3,8 +3,6 @@
 const views = [];
 const main = document.querySelector("main"),
   searchBox = document.getElementById("search");
-let drawings = 0,
-  drawnPage = null;
 
 /**
  * Add a view. It is an object with these members:
@@ -25,6 +23,12 @@ const shownViews = () =>
     view.isSection ? Object.hasOwn(site.sections, view.id) : (view.isShown?.() ?? true),
   );
 const currentView = () => shownViews().find((view) => view.id === route().view);
+/** Return the view that a search filters: the current one if it can, or else the first that suits. */
+const searchingView = () =>
+  [
+    currentView(),
+    ...["benchmarks", "findings"].map((id) => shownViews().find((view) => view.id === id)),
+  ].find((view) => view?.searches);
 
 async function contentOf(view, project) {
   if (!site.projects.length) {
@@ -36,19 +40,33 @@ async function contentOf(view, project) {
         h("code", "collect"),
         " and ",
         h("code", "import"),
-        " add to the history. Run one of them, and then publish again.",
+        ` add to the history. Run one of them, and ${site.isLive ? "its results appear here" : "publish again"}.`,
       ),
     );
   }
-  if (!view || !project)
-    return card(empty("There is no such page", h("a", { href: "#/findings" }, "Go to the findings")));
-  return view.draw(project, view.isSection && (await load(site.sections[view.id])));
+  if (!view || !project) {
+    const href = project ? linkTo("findings") : "#/findings";
+    return card(
+      empty(`There is no such ${project ? "page" : "project"}`, h("a", { href }, "Go to the first page")),
+    );
+  }
+  try {
+    const notice = await updateTrackInAddress(project);
+    return [notice, await view.draw(project, view.isSection && (await load(site.sections[view.id])))];
+  } catch (error) {
+    if (!(error instanceof NotFound)) throw error;
+    const link = h("a", { href: linkTo(view.id) }, `See what ${view.title} has`);
+    return card(empty(`There is no such ${error.message}`, link));
+  }
 }
 
 function drawFrame(view, project) {
   const names = site.projects.map((each) => each.name);
   const onchange = ({ target }) =>
     location.assign(address(route().view, { project: names[target.selectedIndex] }));
+  // An address that names an unknown project must not pass it on.
+  const viewLink = (id) => (project ? linkTo(id) : address(id, {}));
+  document.querySelector(".brand").href = viewLink("findings");
   fill(
     document.getElementById("project"),
     names.length > 1
@@ -56,6 +74,7 @@ function drawFrame(view, project) {
           "select",
           { onchange, "aria-label": "Project", "data-keep": "project" },
           names.map((name) => h("option", { selected: name === project?.name }, name)),
+          !project && h("option", { selected: true, disabled: true }, "Choose a project"),
         )
       : site.title,
   );
@@ -64,76 +83,66 @@ function drawFrame(view, project) {
     shownViews().map((each) =>
       h(
         "a",
-        { href: linkTo(each.id), "aria-current": each === view && "page", "data-keep": `view ${each.id}` },
+        { href: viewLink(each.id), "aria-current": each === view && "page", "data-keep": `view ${each.id}` },
         each.title,
       ),
     ),
   );
-  searchBox.placeholder = searchBox.ariaLabel = `Search ${view?.searches ?? "benchmarks"}`;
+  searchBox.placeholder = searchBox.ariaLabel = `Search ${searchingView().searches}`;
   if (searchBox.value !== (param("q") ?? "")) searchBox.value = param("q") ?? "";
   document.title = [param("benchmark") ?? view?.title, names.length > 1 ? project?.name : site.title]
     .filter(Boolean)
     .join(" · ");
 }
 
-/** Draw the view that the address names. A later call supersedes one that is still loading. */
-async function draw() {
+/**
+ * Draw the view that the address names. A later call supersedes one that is still loading.
+ * With `isUpdate`, the view is the one on the screen, and it is not dimmed meanwhile.
+ */
+async function draw(isUpdate = false) {
   const drawing = ++drawings,
     view = currentView();
-  const project = site.projects.find((each) => param("project") === null || each.name === param("project"));
-  const show = (content) => {
-    const focused = document.activeElement,
-      kept = focused?.dataset.keep;
-    drawFrame(view, project);
-    fill(main, content);
-    const page = JSON.stringify([route().view, param("benchmark"), param("run")]);
-    if (page !== drawnPage) scrollTo(0, 0);
-    drawnPage = page;
-    if (focused && !focused.isConnected) {
-      const again = [...document.querySelectorAll("[data-keep]")].find(
-        (each) => each.dataset.keep === kept && !each.disabled,
-      );
-      (again ?? main).focus({ preventScroll: true });
-    }
-  };
-  main.ariaBusy = "true";
+  let project;
+  const show = (content) =>
+    keepingPlace(() => {
+      const pointedAt = isUpdate && [...main.querySelectorAll(".chart")].map((each) => each.pointedAt());
+      drawFrame(view, project);
+      fill(main, content);
+      main.querySelectorAll(".chart").forEach((element, at) => element.draw(pointedAt?.[at]));
+    });
+  if (!isUpdate) main.ariaBusy = "true";
   try {
+    project = await projectOfAddress();
     const content = await contentOf(view, project);
     if (drawing !== drawings) return;
     show(content);
-    for (const element of main.querySelectorAll(".chart")) element.draw();
   } catch (error) {
+    // The server removes the data files of results that it has replaced.
+    if (drawing === drawings && site.isLive && (await takeNewResults())) return draw(isUpdate);
     if (drawing !== drawings) return;
     console.error(error);
     show(card(empty("This page can't be shown", error.message)));
   }
-  if (drawing === drawings) main.ariaBusy = "false";
+  main.ariaBusy = "false";
 }
 
 function search() {
   const q = searchBox.value || null,
-    view = currentView()?.searches ? route().view : "benchmarks";
-  const narrowed = {
-    q,
-    page: null,
-    benchmark: null,
-    metric: null,
-    unit: null,
-    at: null,
-    from: null,
-    to: null,
-  };
+    view = searchingView().id;
+  const narrowed = { q, page: null, at: null, ...NO_TRACK };
   if (view === "runs") narrowed.run = null;
   const target = view === route().view ? linkHere(narrowed) : linkTo(view, { q });
   // A search adds one entry to the browser's history, not one for each letter.
-  history[param("q") === null ? "pushState" : "replaceState"](null, "", target);
+  if (param("q") === null) history.pushState(null, "", target);
+  else history.replaceState(history.state, "", target);
   draw();
 }
 
 function start() {
-  startTheme(draw);
+  startTheme(() => draw(true));
+  startKeepingPlace();
   searchBox.oninput = search;
-  addEventListener("hashchange", draw);
+  addEventListener("popstate", () => draw());
   addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === searchBox) return;
     event.preventDefault();
@@ -142,4 +151,5 @@ function start() {
   });
   fill(document.querySelector("footer"), `Made by perftui ${site.release}.`);
   draw();
+  if (site.isLive) followResults(() => draw(true));
 }

@@ -10,16 +10,18 @@ function translucent(hex, alpha) {
   return `rgba(${[1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16))},${alpha})`;
 }
 
+/** Return the result of a function that uses the browser's storage, or null if there is no storage. */
+function withStorage(use) {
+  try {
+    return use();
+  } catch {
+    return null; // A sandboxed page has none.
+  }
+}
+
 function startTheme(onChange) {
   const button = document.getElementById("theme");
-  const withStorage = (use) => {
-    try {
-      return use(localStorage);
-    } catch {
-      return null; // A sandboxed page has no storage.
-    }
-  };
-  let chosen = withStorage((storage) => storage.getItem("perftui-theme"));
+  let chosen = withStorage(() => localStorage.getItem("perftui-theme"));
   const other = () => ((chosen || systemTheme()) === "dark" ? "light" : "dark");
   const apply = () => {
     document.documentElement.dataset.theme = chosen || systemTheme();
@@ -32,7 +34,7 @@ function startTheme(onChange) {
   };
   button.onclick = () => {
     chosen = other() === systemTheme() ? "" : other();
-    withStorage((storage) => storage.setItem("perftui-theme", chosen));
+    withStorage(() => localStorage.setItem("perftui-theme", chosen));
     apply();
     onChange();
   };

@@ -1,4 +1,4 @@
-// The chart of tracks over versions, with their intervals and changes. Its zoom is kept in the address.
+// The chart of tracks over versions, with their intervals and changes.
 
 function pointTooltip(track, at, version) {
   const range = interval(track.lows[at], track.highs[at], track.unit),
@@ -8,7 +8,7 @@ function pointTooltip(track, at, version) {
   return [
     quantity(track.values[at], track.unit) + (range && ` (${range})`),
     track.label,
-    `${shortId(version.id)} ${version.subject}`,
+    `${abridged(shortId(version.id), 60)} ${version.subject}`,
     [version.author, day(version.time), track.imported[at] === "1" && "imported"].filter(Boolean).join(" · "),
     isRescaled && `Measured as ${quantity(measured, track.unit)} on the machines of that time`,
   ];
@@ -74,11 +74,6 @@ function trendChart(tracks, versions, onPick) {
     tracks.flatMap((track) => track.values),
     tracks[0],
   );
-  /** Return the range of x that shows the versions from one position to another. */
-  const rangeAround = (from, to) => {
-    const room = Math.max(0.4, (to - from) / 80);
-    return [from - room, to + room];
-  };
   /** Return the first and the last position in a range of x. */
   const positionsIn = ([left, right]) =>
     [Math.ceil(left), Math.floor(right)].map((position) => clamp(position, first, last));
@@ -87,11 +82,11 @@ function trendChart(tracks, versions, onPick) {
       step = Math.ceil((to - from + 1) / Math.min(most, 10)),
       found = [];
     for (let value = to; value >= from; value -= step) {
-      found.unshift({ value, label: clipped(shortId(versions[value].id), 14) });
+      found.unshift({ value, label: shortId(versions[value].id) });
     }
     return found;
   };
-  const zoom = extentOf([positionOf.get(param("from")) ?? first, positionOf.get(param("to")) ?? last]);
+  const naming = versionNaming([...positionOf.keys()], first, last);
   const chosen = positionOf.get(param("at"));
   const marks = [
     ...tracks.flatMap((track, number) => trackMarks(track, number, track.positions, versions, size)),
@@ -105,25 +100,22 @@ function trendChart(tracks, versions, onPick) {
       size,
     );
   return chart(`${trackTitle(tracks[0])} over versions`, marks, {
-    x: { range: rangeAround(first, last), ticks, minStep: 1, hasGrid: false, hasLine: true },
+    x: { range: rangeAround(first, last), ticks, naming, minStep: 1, hasGrid: false, hasLine: true },
     y: { ...yAxis, range: fitValues, isFixed: true },
     hasLegend: tracks.length > 1,
-    zoom: rangeAround(...zoom),
-    onZoom(range) {
-      const [from, to] = positionsIn(range);
-      remember({ from: from > first ? versions[from].id : null, to: to < last ? versions[to].id : null });
-    },
     onPick: onPick && (({ mark, index }) => onPick(versions[mark.xs[index]])),
   });
 }
 
-/** Return buttons that zoom a trend chart to its newest versions. */
-function zoomButtons(track, versions) {
-  const zoom = (label, from) =>
-    h("button", { onclick: () => choose({ from, to: null }), "data-keep": label }, label);
-  const spans = [20, 200, 2000].filter((span) => span < track.positions.length);
+/** Return buttons that zoom a trend chart of these tracks to its newest versions. */
+function zoomButtons(tracks, versions) {
+  const positions = [...new Set(tracks.flatMap((track) => track.positions))].sort((a, b) => a - b),
+    idAt = (at) => versions[positions.at(at)].id;
+  const zoom = (label, from, to) =>
+    h("button", { onclick: () => choose({ from, to }), "data-keep": label }, label);
+  const spans = [20, 200, 2000].filter((span) => span < positions.length);
   return [
-    ...spans.map((span) => zoom(`Last ${whole(span)}`, versions[track.positions.at(-span)].id)),
-    zoom("All", null),
+    ...spans.map((span) => zoom(`Last ${whole(span)}`, idAt(-span), idAt(-1))),
+    zoom("All", null, null),
   ];
 }

@@ -3,6 +3,8 @@
 const tag = (text, tone = "muted") => h(`span.tag.${tone}`, text);
 const empty = (title, ...advice) => h("div.empty", h("h2", title), h("p", advice));
 const noMatch = () => empty("Nothing matches", "Try fewer words, or another filter.");
+const hasTouch = matchMedia("(pointer: coarse)").matches;
+const ZOOM_HINT = hasTouch ? "To zoom, tap Zoom and drag." : "Drag to zoom.";
 const card = (...children) => h("section.card", children);
 
 function heading(title, note, ...controls) {
@@ -23,9 +25,15 @@ function tiles(...figures) {
   );
 }
 
-/** Return a drop-down list whose choice is kept in the parameter `name`, or false for a single option. */
-function picker(label, name, options, chosen, resets = {}) {
-  const onchange = (event) => choose({ [name]: options[event.target.selectedIndex], page: null, ...resets });
+/**
+ * Return a drop-down list whose choice is kept in the parameter `name`, or false for a single option.
+ * `resets(option)` returns the other changes to the address that go with a choice.
+ */
+function picker(label, name, options, chosen, resets = () => ({})) {
+  const onchange = ({ target }) => {
+    const option = options[target.selectedIndex];
+    choose({ [name]: option, page: null, ...resets(option) });
+  };
   return (
     options.length > 1 &&
     h(
@@ -39,9 +47,6 @@ function picker(label, name, options, chosen, resets = {}) {
     )
   );
 }
-
-/** Return the option that the address names, or else the first one. */
-const picked = (name, options) => (options.includes(param(name)) ? param(name) : options[0]);
 
 /** Return a row of links of which one is current. Each option is [label, changes to the address]. */
 function segments(...options) {
@@ -89,7 +94,12 @@ function paged(items, size, name = "page", total = items.length) {
 /** Return a table. A heading of the form {number: "Title"} makes its column one of right-aligned numbers. */
 function table(headings, rows, isRowChosen = () => false) {
   const cell = (kind, column, content) =>
-    h(headings[column].number == null ? kind : `${kind}.number`, [content]);
+    h(
+      headings[column].number == null ? kind : `${kind}.number`,
+      // A narrow window shows the heading in each cell.
+      { "data-label": (headings[column].number ?? headings[column]) || null },
+      [content],
+    );
   return h(
     "div.scroll",
     h(
@@ -127,8 +137,11 @@ function sparkline(heights, mark) {
   );
 }
 
+/** Return a version's short id. A long one wraps and is not cut, as versions may differ in any part. */
+const versionName = (name) => h(name.length > 12 ? "code.version" : "code.tight", name);
+
 function commitLink(project, id) {
-  const name = h("code.tight", clipped(shortId(id), 40));
+  const name = versionName(shortId(id));
   if (!/^https?:\/\//i.test(project.commitUrl) || !/^[0-9a-f]{7,40}$/.test(id)) return name;
   return h("a", { href: project.commitUrl.replaceAll("{commit}", id), rel: "noreferrer" }, name);
 }

@@ -2,6 +2,8 @@
 
 /** The pointer finds items within this many pixels. */
 const HOVER_DISTANCE = 20;
+/** What a drag does: "zoom", "pan", or null until the reader chooses. A finger then does neither. */
+let dragMode = null;
 
 /**
  * Return the element of a chart of `marks` (see marks.js). The shell draws it once it is on the page.
@@ -10,8 +12,6 @@ const HOVER_DISTANCE = 20;
  *   x, y             The axes.
  *   height           The height of the plot, in pixels.
  *   hasLegend        Whether the names of the marks are listed, as buttons that hide them.
- *   zoom             The range of x to show at first.
- *   onZoom(range)    Called with the range of x after the reader has changed it.
  *   onPick(item)     Called with {mark, index} for a click on an item.
  *
  * An axis is an object whose members are all optional:
@@ -21,6 +21,8 @@ const HOVER_DISTANCE = 20;
  *                    For y, it may be a function of the range of x and of `isShown(name)`.
  *   ticks            A list of {value, label}, or a function of the range and of the most labels that fit.
  *   format(value)    The label of a tick, if `ticks` is not given.
+ *   size             What its values were divided by, to suit the unit in its title.
+ *   naming           How the address names a zoomed range, if not by its numbers. See zoom_address.js.
  *   minStep          The least distance between ticks, and the least span of a zoom.
  *   isFixed          True if it can't be zoomed.
  *   hasGrid          False for no grid lines.
@@ -29,13 +31,21 @@ const HOVER_DISTANCE = 20;
 const chart = (label, marks, options) => new Chart(label, marks, options).element;
 
 class Chart {
-  constructor(label, marks, { x = {}, y = {}, height = 350, hasLegend = false, zoom, onZoom, onPick }) {
-    Object.assign(this, { marks, axes: { x, y }, height, onZoom, onPick });
+  constructor(label, marks, { x = {}, y = {}, height = 350, hasLegend = false, onPick }) {
+    Object.assign(this, { marks, axes: { x, y }, height, onPick });
     this.zoomable = ["x", "y"].filter((name) => !this.axes[name].isFixed);
-    this.hiddenNames = new Set();
-    this.isPanning = false;
+    // Only the chart that can be zoomed keeps its state in the address.
+    this.hiddenNames = new Set(this.zoomable.length ? hiddenInAddress() : []);
     /** The zoomed range of each axis, or null where it shows everything. */
-    this.zoom = { x: zoom ? limitedRange(x, zoom, this.fullRange("x")) : null, y: null };
+    this.zoom = { x: null, y: null };
+    let isZoomUnknown = false;
+    for (const name of this.zoomable) {
+      const range = zoomInAddress(name, this.axes[name]);
+      if (range) this.zoom[name] = limitedRange(this.axes[name], range, this.fullRange(name));
+      isZoomUnknown ||= range === null;
+    }
+    /** The point at which the tooltip was asked for, or null. */
+    this.pointedAt = null;
 
     this.svg = h("svg", { height });
     this.box = h("rect.zoom-box");
@@ -49,13 +59,16 @@ class Chart {
         h("div.legend", hasLegend && this.legend()),
         this.zoomable.length > 0 && this.tools(),
       ),
+      isZoomUnknown && h("p.doubt.lost-zoom", "This chart no longer has the range that the link zooms to."),
       h("div.plot", this.svg, this.tooltip),
     );
-    this.element.draw = () => this.start();
+    this.element.draw = (pointedAt) => this.start(pointedAt);
+    this.element.pointedAt = () => this.pointedAt;
   }
 
-  start() {
+  start(pointedAt) {
     this.draw();
+    if (pointedAt) this.pointAt(pointedAt);
     followPointer(this);
     const observer = new ResizeObserver(() => {
       if (!this.element.isConnected) observer.disconnect();
@@ -132,7 +145,8 @@ class Chart {
   }
 
   reportZoom() {
-    this.onZoom?.(this.range("x"));
+    for (const name of this.zoomable) rememberZoom(name, this.axes[name], this.zoom[name]);
+    this.element.querySelector(".lost-zoom")?.remove();
   }
 
   /** Shade the ranges of pixels that a drag has selected. An axis that is left out is selected whole. */
@@ -154,15 +168,23 @@ class Chart {
     return best;
   }
 
-  click(point) {
+  /** Show the tooltip of the item nearest to a point, and return that item. */
+  pointAt(point) {
     const item = this.itemNear(point);
     this.showTooltip(item);
+    this.pointedAt = point;
+    return item;
+  }
+
+  click(point) {
+    const item = this.pointAt(point);
     if (item) this.onPick?.(item);
   }
 
   /** Show the tooltip of an item, or none for null. */
   showTooltip(item) {
     const { tooltip } = this;
+    this.pointedAt = null;
     tooltip.hidden = !item;
     this.svg.classList.toggle("pickable", Boolean(item && this.onPick));
     setAttributes(this.ring, item ? { cx: item.x, cy: item.y, r: 5 } : { r: 0 });
@@ -186,13 +208,15 @@ class Chart {
   /** Return a button for each name in the legend. */
   legend() {
     const entries = this.marks.filter(({ swatch }) => swatch),
-      names = entries.map(({ name }) => name);
+      names = entries.map(({ name }) => name),
+      labels = shortLabels(names, 60);
     const hide = (hidden) => {
       this.hiddenNames = new Set(hidden);
+      if (this.zoomable.length) rememberHidden(hidden);
       buttons.forEach((button, at) => (button.ariaPressed = `${!this.hiddenNames.has(names[at])}`));
       this.draw();
     };
-    const buttons = entries.map(({ name, swatch }) => {
+    const buttons = entries.map(({ name, swatch }, at) => {
       const others = names.filter((each) => each !== name);
       const toggle = () => hide(names.filter((each) => this.hiddenNames.has(each) !== (each === name)));
       // The two clicks of a double click have toggled the name twice by now, which changed nothing.
@@ -200,9 +224,9 @@ class Chart {
       const title = "Click to hide or show this. Double-click to show only this.";
       return h(
         "button",
-        { title, "aria-pressed": "true", onclick: toggle, ondblclick: isolate },
+        { title, "aria-pressed": `${!this.hiddenNames.has(name)}`, onclick: toggle, ondblclick: isolate },
         h("svg", { width: 24, height: 12, "aria-hidden": "true" }, swatch()),
-        clipped(name, 60),
+        labels[at],
       );
     });
     return buttons;
@@ -210,16 +234,19 @@ class Chart {
 
   /** Return the buttons that choose what a drag does, and those that zoom. */
   tools() {
-    const setPanning = (isPanning) => {
-      this.isPanning = isPanning;
-      this.svg.classList.toggle("panning", isPanning);
-      zoom.ariaPressed = `${!isPanning}`;
-      pan.ariaPressed = `${isPanning}`;
+    const setMode = (mode) => {
+      dragMode = mode;
+      this.svg.classList.toggle("panning", mode === "pan");
+      zoom.ariaPressed = `${mode === "zoom" || (mode === null && !hasTouch)}`;
+      pan.ariaPressed = `${mode === "pan"}`;
     };
-    const button = (text, title, onclick) => h("button", { title, "aria-label": title, onclick }, text);
-    const zoom = button("Zoom", "Zoom by dragging", () => setPanning(false)),
-      pan = button("Pan", "Pan by dragging", () => setPanning(true));
-    setPanning(false);
+    const button = (text, title, onclick) =>
+      h("button", { title, "aria-label": title, "data-keep": title, onclick }, text);
+    const modeButton = (text, mode) =>
+      button(text, `${text} by dragging`, () => setMode(dragMode === mode ? null : mode));
+    const zoom = modeButton("Zoom", "zoom"),
+      pan = modeButton("Pan", "pan");
+    setMode(dragMode);
     return h(
       "div.chart-tools",
       zoom,

@@ -35,7 +35,7 @@ function axesToPan(chart, start, hasShift) {
   const { x, y } = chart.scales;
   if (y.sideOf(start.y)) return chart.zoomable.filter((name) => name === "x");
   if (x.sideOf(start.x)) return chart.zoomable.filter((name) => name === "y");
-  return chart.isPanning !== hasShift ? chart.zoomable : null;
+  return (dragMode === "pan") !== hasShift ? chart.zoomable : null;
 }
 
 /** Make a `Chart` follow the pointer. */
@@ -51,13 +51,16 @@ function followPointer(chart) {
     if (event.button !== 0) return;
     const start = pointOf(event);
     drag = { start, scales: chart.scales, pans: axesToPan(chart, start, event.shiftKey), hasMoved: false };
+    // A swipe is how a finger scrolls, so it changes the chart only after the reader has chosen Zoom or Pan.
+    drag.isSwipe = event.pointerType === "touch" && dragMode === null;
     svg.setPointerCapture(event.pointerId);
   };
   svg.onpointermove = (event) => {
     const point = pointOf(event);
-    if (!drag) return chart.showTooltip(chart.itemNear(point));
+    if (!drag) return chart.pointAt(point);
     drag.hasMoved ||= Math.hypot(point.x - drag.start.x, point.y - drag.start.y) >= LEAST_DRAG;
     if (!drag.hasMoved) return;
+    if (drag.isSwipe) return chart.pointAt(point);
     chart.showTooltip(null);
     if (drag.pans) chart.zoomTo(pannedRanges(drag, point));
     else chart.showBox(draggedBox(chart, drag.start, point));
@@ -65,16 +68,18 @@ function followPointer(chart) {
   svg.onpointerup = (event) => {
     if (!drag) return;
     const point = pointOf(event),
-      { start, pans, hasMoved } = drag;
+      { start, pans, hasMoved, isSwipe } = drag;
     drag = null;
     if (!hasMoved) return chart.click(point);
+    if (isSwipe) return;
     if (!pans) chart.zoomToBox(draggedBox(chart, start, point));
     chart.reportZoom();
   };
   svg.onpointercancel = () => {
+    if (drag?.pans && drag.hasMoved && !drag.isSwipe) chart.reportZoom();
     drag = null;
     chart.showBox({});
-    chart.reportZoom();
+    chart.showTooltip(null);
   };
   // A finger leaves as soon as it is lifted, and the tooltip of its tap should stay.
   svg.onpointerleave = ({ pointerType }) => pointerType !== "touch" && chart.showTooltip(null);

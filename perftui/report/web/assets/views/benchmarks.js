@@ -2,8 +2,8 @@
 
 /** The tree starts fully open if it has at most this many benchmarks. */
 const OPEN_UP_TO = 40;
-/** The paths of the branches that the reader has opened or closed. */
-const toggled = new Set();
+/** Whether each branch that was drawn is open, by its path. More results neither open nor close one. */
+const openness = new Map();
 
 /** Split a name at its slashes, except those within brackets, which belong to a parameter. */
 const partsOf = (name) => name.match(/(?:\[[^\]]*\]|[^/])+/g) ?? [name];
@@ -17,14 +17,15 @@ function treeRows(entries, depth, isOpenAtFirst) {
     const members = groups.get(name),
       { parts } = members[0];
     if (parts.length === depth + 1) return members.map(({ track }) => ({ depth, name, track }));
-    const path = JSON.stringify([param("q"), ...parts.slice(0, depth + 1)]),
-      isOpen = (isOpenAtFirst || groups.size === 1) !== toggled.has(path);
+    const path = JSON.stringify([...[...SCOPE, "q", "show"].map(param), ...parts.slice(0, depth + 1)]);
+    if (!openness.has(path)) openness.set(path, isOpenAtFirst || groups.size === 1);
+    const isOpen = openness.get(path);
     const branch = { depth, name: parts[depth], path, isOpen, members };
     return [branch, ...(isOpen ? treeRows(members, depth + 1, isOpenAtFirst) : [])];
   });
 }
 
-function treeRow({ depth, name, track, path, isOpen, members }, configuration) {
+function treeRow({ depth, name, track, path, isOpen, members }, configuration, newestPosition) {
   const indented = (pixels, ...content) => h("div.tags", { style: `padding-left: ${pixels}px` }, content);
   if (track) {
     const label = indented(
@@ -36,13 +37,17 @@ function treeRow({ depth, name, track, path, isOpen, members }, configuration) {
     return [
       label,
       sparkline(track.spark),
-      quantity(track.newest.value, track.unit),
+      [
+        quantity(track.newest.value, track.unit),
+        track.newest.position < newestPosition &&
+          h("div.muted.small", "at ", versionName(track.newest.version)),
+      ],
       whole(track.points),
       track.changes || "",
     ];
   }
   const onclick = () => {
-    if (!toggled.delete(path)) toggled.add(path);
+    openness.set(path, !isOpen);
     draw();
   };
   const button = h("button.branch", { onclick, "aria-expanded": `${isOpen}`, "data-keep": path }, name);
@@ -61,6 +66,7 @@ function overview(project, catalogue) {
   const tracks = showsRetired ? retired : matching.filter((track) => !track.retired);
   const entries = tracks.map((track) => ({ track, parts: partsOf(track.benchmark) }));
   const [rows, pager] = paged(treeRows(entries, 0, tracks.length <= OPEN_UP_TO || param("q") !== null), 50);
+  const newestPosition = all.reduce((most, track) => Math.max(most, track.newest.position), 0);
   const headings = ["Benchmark", ...["Trend", "Newest", "Versions", "Changes"].map((number) => ({ number }))];
   return [
     heading(
@@ -74,7 +80,7 @@ function overview(project, catalogue) {
       rows.length
         ? table(
             headings,
-            rows.map((row) => treeRow(row, configuration)),
+            rows.map((row) => treeRow(row, configuration, newestPosition)),
           )
         : all.length
           ? noMatch()
@@ -88,14 +94,16 @@ function versionTable(project, track, versions) {
   const [shown, pager] = paged([...track.positions.keys()].reverse(), 15);
   const rows = shown.map((at) => {
     const { id, subject, time } = versions[track.positions[at]],
-      step = track.values[at] / track.values[at - 1];
+      isImported = track.imported[at] === "1",
+      range = interval(track.lows[at], track.highs[at], track.unit),
+      step = relativeChange(track.values[at - 1], track.values[at]);
     return [
       commitLink(project, id),
-      h("span.tags", subject, track.imported[at] === "1" && tag("imported")),
-      h("span.muted.tight", day(time)),
+      (subject || isImported) && h("span.tags", subject, isImported && tag("imported")),
+      day(time) && h("span.muted.tight", day(time)),
       quantity(track.values[at], track.unit),
-      h("span.muted", interval(track.lows[at], track.highs[at], track.unit)),
-      isKnown(step) ? percent(step - 1, true) : "",
+      range && h("span.muted", range),
+      isKnown(step) ? percent(step, true) : "",
     ];
   });
   const headings = [
@@ -130,43 +138,58 @@ function chosenVersion(project, track, versions) {
 async function detail(project, catalogue) {
   const named = catalogue.filter((each) => each.benchmark === param("benchmark"));
   const fitting = named.filter(isChosen).sort((a, b) => isJudged(b) - isJudged(a));
-  const entry = fitting.find((each) => each.configuration === param("configuration")) ?? fitting[0];
-  if (!entry)
-    return card(
-      empty(
-        "There is no such benchmark",
-        "It may have been renamed. ",
-        h("a", { href: linkTo("benchmarks") }, "See all benchmarks"),
-      ),
-    );
+  if (!fitting.length) throw new NotFound("benchmark");
+  const wanted = param("configuration"),
+    { configuration } = fitting.find((each) => each.configuration === wanted) ?? fitting[0];
+  remember({ configuration });
+  const entry = pickedTrack(fitting.filter((each) => each.configuration === configuration));
   const [track, versions] = await Promise.all([loadTrack(entry), loadVersions(project)]);
   const { oldest, newest, unit } = track,
-    overall = newest.value / oldest.value;
-  const metrics = [...new Set(named.map((each) => each.metric))];
+    overall = relativeChange(oldest.value, newest.value);
+  // A metric that was measured in several units has a track for each.
+  const hasUnits = ({ metric, unit }) => named.some((each) => each.metric === metric && each.unit !== unit),
+    metricName = (each) => (hasUnits(each) ? `${each.metric} (${each.unit || "no unit"})` : each.metric);
+  const metrics = grouped(named, metricName);
+  const toMetric = (name) => {
+    const other =
+      metrics.get(name).find((each) => each.configuration === configuration) ?? metrics.get(name)[0];
+    return { ...trackParams(other), configuration: other.configuration };
+  };
   const configurations = fitting
     .filter((each) => each.unit === unit && each.metric === track.metric)
     .map((each) => each.configuration);
   const [findings, pager] = paged(track.findings, 10, "changes");
   const links = [
-    ["configurations", "Configurations side by side", configurations.length > 1 && isJudged(track)],
-    ["stability", "Stability", track.rounds.length > 0],
-    ["scaling", "Cost against size", track.size !== null && isJudged(track)],
+    [
+      "configurations",
+      "Configurations side by side",
+      "baseline",
+      configurations.length > 1 && isJudged(track),
+    ],
+    ["stability", "Stability", "configuration", track.rounds.length > 0],
+    ["scaling", "Cost against size", "configuration", track.size !== null && isJudged(track)],
   ]
-    .filter((each) => each[2])
-    .map(([view, label]) => [
+    .filter((each) => each[3])
+    .map(([view, label, name]) => [
       " · ",
-      h("a", { href: linkTo(view, { ...trackParams(track), configuration: track.configuration }) }, label),
+      h("a", { href: linkTo(view, { ...trackParams(track), [name]: configuration }) }, label),
     ]);
   return [
+    wanted !== null &&
+      wanted !== configuration &&
+      h(
+        "p.banner.doubt",
+        `This benchmark has no results on ${wanted}, so those on ${configuration} are shown.`,
+      ),
     heading(
       [track.benchmark, " ", track.retired && tag("retired")],
-      [h("a", { href: linkTo("benchmarks") }, "All benchmarks"), links],
-      picker("Metric", "metric", metrics, track.metric, { unit: null }),
+      [h("a", { href: linkTo("benchmarks", { configuration }) }, "All benchmarks"), links],
+      picker("Metric", "metric", [...metrics.keys()], metricName(track), toMetric),
       picker("Configuration", "configuration", configurations, track.configuration),
     ),
     tiles(
       [`Newest, at ${newest.version}`, quantity(newest.value, unit)],
-      [`Since ${oldest.version}`, isKnown(overall) ? percent(overall - 1, true) : "–"],
+      [`Since ${oldest.version}`, isKnown(overall) ? percent(overall, true) : "–"],
       [
         "Noise between rounds",
         track.noise === null ? "–" : percent(track.noise),
@@ -177,8 +200,8 @@ async function detail(project, catalogue) {
     card(
       cardHead(
         `${track.metric.replace(/^./, (first) => first.toUpperCase())} over versions`,
-        "Drag to zoom, and click a point for its commit. The band is the interval, and triangles mark changes.",
-        zoomButtons(track, versions),
+        `${ZOOM_HINT} Choose a point for its commit. The band is the interval, and triangles mark changes.`,
+        zoomButtons([track], versions),
       ),
       trendChart([track], versions, ({ id }) => choose({ at: id })),
       chosenVersion(project, track, versions),

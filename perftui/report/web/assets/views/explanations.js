@@ -5,14 +5,14 @@ const NARROWEST = 0.002;
 
 /** Return the stacks as a tree. A node has its amount in each version, including all that it calls. */
 function treeOf({ frames, stacks }) {
-  const node = (frame, parent) => ({ frame, parent, amounts: [0, 0], children: new Map() });
-  const root = node(["all", "", false], null);
+  const node = (frame, parent, path) => ({ frame, parent, path, amounts: [0, 0], children: new Map() });
+  const root = node(["all", "", false], null, []);
   for (const [path, ...amounts] of stacks) {
     let at = root;
     const add = () => amounts.forEach((amount, side) => (at.amounts[side] += amount));
     add();
     for (const number of path) {
-      if (!at.children.has(number)) at.children.set(number, node(frames[number], at));
+      if (!at.children.has(number)) at.children.set(number, node(frames[number], at, [...at.path, number]));
       at = at.children.get(number);
       add();
     }
@@ -58,7 +58,9 @@ function flameGraph(root, side, unit) {
         "div.callees",
         visible.map((child) => {
           const element = h("div", branch(child, focus, above));
-          element.style.width = above.has(node) ? "100%" : `${(100 * child.amounts[side]) / node.amounts[side]}%`;
+          element.style.width = above.has(node)
+            ? "100%"
+            : `${(100 * child.amounts[side]) / node.amounts[side]}%`;
           return element;
         }),
       ),
@@ -68,9 +70,14 @@ function flameGraph(root, side, unit) {
     const above = new Set();
     for (let node = focus.parent; node; node = node.parent) above.add(node);
     fill(graph, branch(root, focus, above));
-    if (byReader) graph.querySelector("[aria-current]").focus({ preventScroll: true });
+    if (!byReader) return;
+    graph.querySelector("[aria-current]").focus({ preventScroll: true });
+    remember({ frame: focus.path.join(".") || null });
   };
-  zoom(root, false);
+  const named = (param("frame") ?? "")
+    .split(".")
+    .reduce((node, number) => node?.children.get(parseInt(number)), root);
+  zoom(named?.amounts[side] ? named : root, false);
   return h("div.inset", graph, detail);
 }
 
@@ -113,7 +120,7 @@ addView({
         chosen.heading,
         chosen.caption ||
           "From profiles of both versions, which were taken separately from the measurements.",
-        picker("Change", "change", names, name),
+        picker("Change", "change", names, name, () => ({ frame: null })),
       ),
       await drawSection({ ...chosen, heading: "" }, project),
     ];

@@ -7,14 +7,29 @@ const FILTERS = new Map([
   ["accepted", (each) => each.accepted],
 ]);
 
+/** Return the numbers of a run's findings, by the kinds that `_kind` in index.py gives a project's. */
+function countsOf(findings) {
+  const kindOf = ({ accepted, status, regression }) =>
+    accepted ? "accepted" : status === "suspected" ? status : regression ? "regression" : "improvement";
+  const counts = { findings: findings.length, regression: 0, improvement: 0, suspected: 0, accepted: 0 };
+  for (const finding of findings) counts[kindOf(finding)]++;
+  return counts;
+}
+
+/** Return what a run found, including what later runs have superseded. */
+async function findingsOfRun(project, id) {
+  const [runs, findings] = await Promise.all([load(project.runs), load(project.runFindings)]);
+  if (!runs.some((run) => run.id === id)) throw new NotFound("run");
+  return findings.filter(({ run }) => run === id);
+}
+
 /** Return the findings to show, and their pager. The first page without a filter needs no data file. */
-async function pageOfFindings(project) {
+async function pageOfFindings(project, ofRun) {
   const size = 20,
     { counts, firstFindings } = project;
-  if (!["q", "show", "run", "page"].some(param)) return paged(firstFindings, size, "page", counts.findings);
-  const run = param("run"),
-    all = await load(project.findings);
-  const wanted = all.filter(FILTERS.get(param("show")) ?? Boolean).filter((each) => !run || each.run === run);
+  if (!ofRun && !["q", "show", "page"].some(param))
+    return paged(firstFindings, size, "page", counts.findings);
+  const wanted = (ofRun || (await load(project.findings))).filter(FILTERS.get(param("show")) ?? Boolean);
   return paged(
     searched(wanted, (each) => [
       each.benchmark,
@@ -30,17 +45,20 @@ async function pageOfFindings(project) {
 
 /** Return the tiles with the counts, and the list of findings with its filters. */
 async function findingsOverview(project) {
-  const { counts } = project,
-    [shown, pager] = await pageOfFindings(project);
+  const run = param("run"),
+    ofRun = run !== null && (await findingsOfRun(project, run));
+  const counts = ofRun ? countsOf(ofRun) : project.counts,
+    [shown, pager] = await pageOfFindings(project, ofRun);
   const figure = (label, number, tone) => [label, whole(number), number > 0 && tone];
   const counters = tiles(
     figure("Confirmed regressions", counts.regression, "bad"),
     figure("Confirmed improvements", counts.improvement, "good"),
     figure("Suspected", counts.suspected, "doubt"),
     ...(counts.accepted ? [figure("Accepted regressions", counts.accepted)] : []),
-    figure("Benchmarks", counts.benchmarks),
-    figure("Versions", counts.versions),
+    ...(ofRun ? [] : [figure("Benchmarks", counts.benchmarks), figure("Versions", counts.versions)]),
   );
+  const toAll = ofRun && h("a", { href: linkTo("findings") }, "See the findings of all runs");
+  if (ofRun && !counts.findings) return [counters, card(empty(`Run ${run} found no changes`, toAll))];
   if (!counts.findings) {
     // Only a site shows the card, as a run's report has its own section to say that nothing changed.
     const advice = project.missing
@@ -49,8 +67,8 @@ async function findingsOverview(project) {
     return [counters, !site.report && card(empty("No changes found", advice))];
   }
   const head = cardHead(
-    param("run") ? `Changes found by run ${param("run")}` : "Changes",
-    "Confirmed changes come first, and larger ones before smaller.",
+    ofRun ? `Changes found by run ${run}` : "Changes",
+    ["Confirmed changes come first, and larger ones before smaller. ", toAll],
     segments(
       ["All", { show: null }],
       ["Regressions", { show: "regressions" }],
@@ -59,7 +77,8 @@ async function findingsOverview(project) {
       ...(counts.accepted ? [["Accepted", { show: "accepted" }]] : []),
     ),
   );
-  return [counters, card(head, shown.length ? findingList(shown, project) : noMatch(), pager)];
+  const nothing = param("q") ? noMatch() : empty("No changes of this kind", "Choose All to see the others.");
+  return [counters, card(head, shown.length ? findingList(shown, project) : nothing, pager)];
 }
 
 /** Return the first page of a run's report. The report's introduction goes under the page's heading. */

@@ -13,7 +13,7 @@ function generationChart({ generations, unit }) {
     });
   return chart("Time by generation", [line("best", "Slowest", "accent"), line("median", "Median", "muted")], {
     x: { title: "generation", minStep: 1 },
-    y: { title: unit === "s" ? name : "multiple of the base's time", fromZero: true },
+    y: { size, title: unit === "s" ? name : "multiple of the base's time", fromZero: true },
     height: 270,
     hasLegend: true,
   });

@@ -2,25 +2,41 @@
 
 const MOST_BARS = 14;
 
-/** Return how many times better the project does than its rival in one row. */
-function lead([theirs, ours]) {
-  const ratio = ratioOf(ours, theirs);
-  return ratio && (ours.better === "higher" ? ratio : 1 / ratio);
+const comparedIn = ([theirs, ours]) => compared(ours.newest, theirs.newest, ours);
+
+/** Return the logarithm of how many times better the project does in a row. It is infinite without a ratio. */
+function lead(row) {
+  const { factor, isBetter } = comparedIn(row);
+  return (isBetter ? 1 : -1) * Math.log2(factor ?? Infinity);
+}
+
+/** Return the geometric mean of the rows' ratios, as a tile. It leaves out the rows that have no ratio. */
+function meanTile(rows) {
+  const leads = rows.map(lead).filter(isKnown),
+    mean = leads.reduce((sum, each) => sum + each, 0) / leads.length;
+  const factor = ratioText(2 ** Math.abs(mean)),
+    words = factor === "1.00×" ? "level" : `${factor} ${mean < 0 ? "behind" : "ahead"}`;
+  const hasAll = leads.length === rows.length;
+  return [
+    `Geometric mean${hasAll ? "" : ` of the ${whole(leads.length)} with a ratio`}`,
+    leads.length ? words : "–",
+  ];
 }
 
 /** Return a bar chart of the rows in which the two projects differ most. */
 function leadChart(rows, [rival, project]) {
+  // The difference of two infinite leads is NaN, which `sort` takes as 0.
   const shown = rows
-    .toSorted((a, b) => Math.abs(Math.log(lead(b))) - Math.abs(Math.log(lead(a))))
+    .toSorted((a, b) => Math.abs(lead(b)) - Math.abs(lead(a)))
     .slice(0, MOST_BARS)
     .sort((a, b) => lead(b) - lead(a));
-  const logs = shown.map((row) => Math.log2(lead(row))),
-    reach = Math.max(0.15, ...logs.map(Math.abs)) * 1.2;
+  const logs = shown.map(lead),
+    reach = Math.max(0.15, ...logs.filter(isKnown).map(Math.abs)) * 1.2;
   const bars = logs.map((log, row) => ({
     row,
     from: 0,
-    to: log,
-    label: `${(2 ** Math.abs(log)).toFixed(2)}×`,
+    to: clamp(log, -reach, reach),
+    label: isKnown(log) ? ratioText(2 ** Math.abs(log)) : "no ratio",
   }));
   const tooltipOf = (row) => [
     trackTitle(row[0]),
@@ -28,7 +44,7 @@ function leadChart(rows, [rival, project]) {
   ];
   const winsOf = (name, number, wins) =>
     barMark({
-      name: `${clipped(name, 40)} does better`,
+      name: `${abridged(name)} does better`,
       bars: wins,
       colour: seriesColour(number),
       tooltip: (at) => tooltipOf(shown[wins[at].row]),
@@ -70,7 +86,16 @@ async function historyChart(row, projects) {
     );
     return trackMarks(track, number, xs, versions[side], size);
   });
-  const x = isDated ? { type: "date" } : { title: "versions before the newest", minStep: 1 };
+  const { positions } = tracks[1];
+  // The address counts from the project's own versions, which stay where they are when more are added.
+  const naming = {
+    write: (range) => range.map((value) => `${(value + positions.at(-1)).toFixed(2)}`),
+    read: (ends) =>
+      numberNaming({})
+        .read(ends)
+        ?.map((value) => value - positions.at(-1)) ?? null,
+  };
+  const x = isDated ? { type: "date" } : { title: "versions before the newest", minStep: 1, naming };
   return card(
     cardHead(trackTitle(row[0]), "Choose another benchmark below."),
     chart(`${trackTitle(row[0])} in both projects`, marks, {
@@ -91,7 +116,7 @@ addView({
   async draw(project) {
     const others = site.projects.filter((each) => each !== project),
       rivals = others.map((each) => each.name);
-    const rival = others.find((each) => each.name === picked("rival", rivals)),
+    const rival = others[rivals.indexOf(picked("rival", rivals, "project"))],
       note = "Two projects on the benchmarks that both have.";
     if (!rival)
       return [
@@ -106,7 +131,11 @@ addView({
       ];
     const shared = project.configurations.filter((name) => rival.configurations.includes(name));
     const ours = picked("configuration", [...shared, ...project.configurations]);
-    const theirs = picked("theirs", [...shared.filter((name) => name === ours), ...rival.configurations]);
+    const theirs = picked(
+      "theirs",
+      [...shared.filter((name) => name === ours), ...rival.configurations],
+      "configuration",
+    );
     const sides = await Promise.all(
       [
         [rival, theirs],
@@ -118,9 +147,16 @@ addView({
     const top = heading(
       `${project.name} against ${rival.name}`,
       note,
-      picker("Rival", "rival", rivals, rival.name),
-      picker("This project on", "configuration", project.configurations, ours),
-      picker("Rival on", "theirs", rival.configurations, theirs),
+      picker("Rival", "rival", rivals, rival.name, () => ({
+        configuration: null,
+        theirs: null,
+        ...NO_TRACK,
+      })),
+      picker("This project on", "configuration", project.configurations, ours, () => ({
+        theirs: null,
+        ...NO_TRACK,
+      })),
+      picker("Rival on", "theirs", rival.configurations, theirs, () => NO_TRACK),
     );
     const all = comparisonRows(sides),
       rows = searched(all, (row) => [trackTitle(row[0])]),
@@ -134,9 +170,9 @@ addView({
             : empty("No benchmark in common", "Benchmarks are matched by name, metric and unit."),
         ),
       ];
-    const chosen = rows.find((row) => isChosen(row[0])),
-      ranked = rows.filter(lead);
-    const mean = Math.exp(ranked.reduce((sum, row) => sum + Math.log(lead(row)), 0) / ranked.length);
+    const chosen = pickedRow(all),
+      withOutcome = (...outcomes) => rows.filter((row) => outcomes.includes(comparedIn(row).outcome)),
+      differing = withOutcome("ahead", "behind");
     return [
       top,
       ours !== theirs &&
@@ -147,20 +183,30 @@ addView({
         ),
       tiles(
         ["Benchmarks in common", whole(rows.length)],
-        ["Ahead in", whole(ranked.filter((row) => lead(row) > 1).length)],
-        ["Behind in", whole(ranked.filter((row) => lead(row) < 1).length)],
-        [
-          "Geometric mean",
-          isKnown(mean) ? `${Math.max(mean, 1 / mean).toFixed(2)}× ${mean < 1 ? "behind" : "ahead"}` : "–",
-        ],
+        ["Ahead in", whole(withOutcome("ahead").length)],
+        ["Level in", whole(withOutcome("level").length)],
+        ["Behind in", whole(withOutcome("behind").length)],
+        meanTile(rows),
       ),
       chosen && (await historyChart(chosen, [rival, project])),
-      ranked.length > 0 &&
+      differing.length > 0 &&
         card(
           cardHead("Largest differences", "By the newest values, on a logarithmic scale."),
-          leadChart(ranked, names),
+          leadChart(differing, names),
         ),
-      comparisonTable(names, rows, chosen),
+      comparisonTable(
+        cardHead(
+          "Newest values",
+          `Each is compared with ${rival.name}. ≈ means that their intervals overlap, which counts as level.`,
+        ),
+        names,
+        rows,
+        chosen,
+        ([base, track]) => [
+          valueCell(base.newest, base.unit),
+          valueCell(track.newest, track.unit, comparisonTag(track.newest, base.newest, track)),
+        ],
+      ),
     ];
   },
 });

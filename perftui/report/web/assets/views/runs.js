@@ -24,7 +24,7 @@ function timeline(instances) {
     }),
   );
   return chart("What each instance did when", marks, {
-    x: { title: `${unit} since the run began`, fromZero: true },
+    x: { size, title: `${unit} since the run began`, fromZero: true },
     y: rowAxis(instances.map((each) => each.name)),
     height: 70 + (instances.length > 10 ? 22 : 40) * instances.length,
     hasLegend: true,
@@ -55,7 +55,7 @@ async function detail(run) {
       ["Instances", whole(run.instances)],
       ...(hasGain ? [["Gain over one instance", `${run.gain.toFixed(2)}×`]] : []),
     ),
-    card(cardHead("Timeline", "Drag to zoom."), timeline(instances)),
+    card(cardHead("Timeline", ZOOM_HINT), timeline(instances)),
     rows.length > 0 &&
       card(table(["Instance", ...figures("Build", "Measuring", "Transfer", "Idle")], rows), pager),
   ];
@@ -113,8 +113,7 @@ addView({
     const runs = await load(project.runs);
     if (!site.report && param("run") === null) return overview(runs);
     const run = site.report ? runs[0] : runs.find((each) => each.id === param("run"));
-    return run
-      ? detail(run)
-      : card(empty("There is no such run", h("a", { href: linkTo("runs") }, "See all runs")));
+    if (!run) throw new NotFound("run");
+    return detail(run);
   },
 });

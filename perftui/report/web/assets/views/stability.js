@@ -4,6 +4,9 @@
 const grade = ({ noise }) =>
   noise > site.unstable ? ["unstable", "bad"] : noise > 0.01 ? ["between", "doubt"] : ["stable", "good"];
 
+const tooFewRounds = () =>
+  empty("Too few rounds", "A version needs at least two rounds to show how they vary.");
+
 /** Return a chart with a violin for each track, of how far its rounds lie from their version's mean. */
 function acrossBenchmarks(tracks) {
   const violins = tracks.map((track, position) => {
@@ -46,9 +49,10 @@ function acrossVersions(track, versions) {
       ],
     }),
   );
-  const ticks = shown.map(({ id }, value) => ({ value, label: clipped(shortId(id), 14) }));
+  const ticks = shown.map(({ id }, value) => ({ value, label: shortId(id) })),
+    naming = versionNaming(shown.map(({ id }) => id));
   return chart(`Rounds of ${trackTitle(track)} by version`, violins, {
-    x: { ticks, minStep: 1, hasGrid: false, hasLine: true },
+    x: { ticks, naming, minStep: 1, hasGrid: false, hasLine: true },
     y,
   });
 }
@@ -61,9 +65,10 @@ addView({
   isShown: hasSeries,
   async draw(project) {
     const configuration = picked("configuration", project.configurations);
-    const catalogue = (await load(project.catalogue)).filter(
-      (track) => track.configuration === configuration,
-    );
+    const everywhere = await load(project.catalogue),
+      catalogue = everywhere.filter((track) => track.configuration === configuration);
+    const toConfiguration = (name) =>
+      everywhere.some((track) => track.configuration === name && isChosen(track)) ? WHOLE_CHART : NO_TRACK;
     const all = catalogue
       .filter((track) => track.noise !== null && isJudged(track))
       .sort((a, b) => b.noise - a.noise);
@@ -71,40 +76,32 @@ addView({
       "Stability",
       "How well the rounds of a version agree. " +
         "The noise is from the newest run, and the dots are from the newest 20 versions.",
-      picker("Configuration", "configuration", project.configurations, configuration),
+      picker("Configuration", "configuration", project.configurations, configuration, toConfiguration),
     );
     const [shown, pager] = paged(
         searched(all, (track) => [trackTitle(track)]),
         10,
       ),
-      entry = catalogue.find(isChosen);
-    if (!shown.length && !entry)
-      return [
-        top,
-        card(
-          all.length
-            ? noMatch()
-            : empty("Too few rounds", "A version needs at least two rounds to show how they vary."),
-        ),
-      ];
+      entry = pickedTrack(catalogue.toSorted((a, b) => isJudged(b) - isJudged(a)));
+    if (!shown.length && !entry) return [top, card(all.length ? noMatch() : tooFewRounds())];
     const chosen = entry && (await loadTrack(entry));
     const rows = shown.map((track) => [
-      h("a", { href: linkHere(trackParams(track)), "data-keep": measureOf(track) }, trackTitle(track)),
+      h("a", { href: chartLink(track), "data-keep": measureOf(track) }, trackTitle(track)),
       quantity(track.newest.value, track.unit),
       percent(track.noise),
       tag(...grade(track)),
     ]);
     return [
       top,
-      chosen?.rounds.length
+      chosen
         ? card(
             cardHead(
               trackTitle(chosen),
               "Each dot is a round, as it was measured.",
               h("a", { href: trackLink(chosen) }, "Over all versions"),
-              h("a", { href: linkHere({ benchmark: null, metric: null, unit: null }) }, "All benchmarks"),
+              h("a", { href: linkHere(NO_TRACK) }, "All benchmarks"),
             ),
-            acrossVersions(chosen, await loadVersions(project)),
+            chosen.rounds.length ? acrossVersions(chosen, await loadVersions(project)) : tooFewRounds(),
           )
         : card(
             cardHead(
