@@ -204,6 +204,19 @@ class History:
             if (each.version not in abandoned or view.owns(each.version)) and not is_below_floor(each, floor)
         ]
 
+    def changes_of_every_run(self, track: Track) -> list[Change]:
+        """Return a track's changes as each run reported them, dismissed ones too, oldest run first."""
+        query = f"""
+            SELECT change FROM changes JOIN runs ON runs.id = run
+            WHERE series IN {sql_list(track.series)} ORDER BY created
+        """
+        stored = (msgspec.json.decode(change, type=Change) for (change,) in self._execute(query))
+        return [replace(change, benchmark=track.benchmark) for change in stored]
+
+    def first_arrivals(self) -> dict[str, float]:
+        """Return when the first result of each project entered the history."""
+        return dict(self._execute("SELECT project, min(arrival) FROM versions GROUP BY project"))
+
     def runs(self) -> list[RunFacts]:
         """Return the description of every run in the history, newest first."""
         rows = self._execute("SELECT facts FROM run_facts JOIN runs ON runs.id = run ORDER BY created DESC")

@@ -9,7 +9,6 @@ from perftui.history.index.query import History
 from perftui.history.model import Change, Point, Track
 from perftui.model.findings import Status
 from perftui.model.version import Version
-from perftui.report.web.index_queries import changes_of_every_run
 from perftui.report.web.tracks import identity, spark
 
 Remarks = Mapping[tuple[str, str, str, str], Sequence[str]]

@@ -14,7 +14,6 @@ from perftui.history.model import Point, Project, RunFacts, Track
 from perftui.model.results import is_secondary
 from perftui.report.web.chunks import Put
 from perftui.report.web.findings import FindingBuilder, Remarks, rank
-from perftui.report.web.index_queries import first_arrivals
 from perftui.report.web.same_version import scaling_curves, shared_values
 from perftui.report.web.tracks import catalogue_entry, noise, recent_rounds, track_chunk
 from perftui.stats.series import UNSTABLE
@@ -36,7 +35,7 @@ def build_index(
     for run in history.runs():
         runs[run.project].append(run)
     # A site opens on its first project, which should stay first, and should not be an imported rival.
-    arrivals = first_arrivals(history)
+    arrivals = history.first_arrivals()
     shown = sorted(
         shown,
         key=lambda each: (
