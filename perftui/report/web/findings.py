@@ -36,7 +36,7 @@ class FindingBuilder:
         self, track: Track, points: Sequence[Point], current: Sequence[Mapping[str, Any]]
     ) -> list[dict[str, Any]]:
         """Return what runs found in a track besides its `current` findings, and what became of it."""
-        changes = changes_of_every_run(self._history, track)
+        changes = self._history.changes_of_every_run(track)
         standing = {each["version"]: each["run"] for each in current if each["run"]}
         findings = []
         for change in changes:
