@@ -9,6 +9,7 @@ import msgspec
 
 from perftui.formats.identity import Duplicates
 from perftui.formats.text.json_in_log import json_documents
+from perftui.formats.text.numbers import Numbers
 from perftui.formats.units import make_series, summary_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
@@ -36,7 +37,7 @@ class _Statistics(msgspec.Struct, rename="pascal"):
 class _Measurement(msgspec.Struct, rename="pascal"):
     iteration_mode: str = ""
     iteration_stage: str = ""
-    launch_index: int = 0
+    launch_index: float = 0
     operations: float = 0
     nanoseconds: float = 0
 
@@ -98,7 +99,9 @@ def _name(benchmark: _Benchmark) -> str:
 def _configuration(benchmark: _Benchmark, host: _Host) -> str:
     """Return what a benchmark ran on, such as `.NET 8.0,Server=True`: its runtime, system and job."""
     title = f"{benchmark.method_title or benchmark.method}: "
-    job = _JOB.fullmatch(benchmark.display_info.partition(title)[2])
+    job = _JOB.fullmatch(
+        benchmark.display_info.partition(title if title in benchmark.display_info else ": ")[2]
+    )
     job_name, settings = (job[1].strip(), re.split(r", (?=\w+=)", job[2] or "")) if job else ("", [])
     pairs = dict(each.split("=", 1) for each in settings if "=" in each)
     runtime = pairs.pop("Runtime", "") or "".join(re.findall(r"^\D*\d+\.\d+", host.runtime_version))
@@ -112,7 +115,7 @@ def _configuration(benchmark: _Benchmark, host: _Host) -> str:
 def _series(name: str, benchmark: _Benchmark) -> Iterator[Series]:
     if (statistics := benchmark.statistics) is None:
         return
-    launches: defaultdict[int, list[float]] = defaultdict(list)
+    launches: defaultdict[float, list[float]] = defaultdict(list)
     for each in benchmark.measurements:
         if "Result" in (each.iteration_stage, each.iteration_mode) and each.operations > 0:
             launches[each.launch_index].append(each.nanoseconds / each.operations)
@@ -127,4 +130,4 @@ def _series(name: str, benchmark: _Benchmark) -> Iterator[Series]:
 
 
 def _number(value: _Number) -> float | None:
-    return value if isinstance(value, float) else None
+    return Numbers(()).read(value, "a benchmark's `Statistics`") if isinstance(value, str) else value

@@ -14,7 +14,7 @@ _COLUMNS = ("name", "time_unit", "real_time")
 _TEXTS = ("name", "time_unit", "label", "error_message")
 _HEADER = re.compile(r"(?m)^\s*Benchmark\s+Time\s+CPU\s+Iterations\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:+-]{8,14}Z?(?=\W+Running )")
-_PROGRAM = re.compile(r'(?m)^"?Running (.+?)[",;\t]*\n[\s",;]*Run on \(')
+_PROGRAM = re.compile(r'(?m)^"?Running\s(.+?)[",;\t]*\n[\s",;]*Run\son\s\(')
 _TIME = r"(\d+(?:[.,]\d+)?(?:e[-+]\d+)?) (ns|us|ms|s)\b"
 _ROW = re.compile(rf"(?<=\S)\s+{_TIME}(?:\s+{_TIME}\s+\d)?")
 

@@ -11,6 +11,7 @@ def python_configuration(implementation: str, version: str, *system: str) -> str
 
     `system` has the operating system and the processor's architecture. Linux and x86-64 go without saying.
     """
+    implementation = implementation.strip()
     release = re.findall(r"^\d+\.\d+t?", version)
     python = "-".join(filter(None, [_IMPLEMENTATIONS.get(implementation.lower(), implementation), *release]))
     return ",".join(each for each in (python, *system) if each.lower() not in _USUAL)

@@ -45,7 +45,6 @@ class _Comparison(msgspec.Struct):
 class _Test(msgspec.Struct, rename="camel"):
     title: str = ""
     ancestor_titles: list[str] = []
-    status: str = "passed"
     benchmarks: list[_Comparison] = []
 
 
@@ -86,8 +85,8 @@ def _benchmarks(report: _Report) -> Iterator[tuple[list[str], _Benchmark]]:
     for file in convert(report.test_results or [], list[_TestFile], _TOOL):
         for test in file.assertion_results:
             above = [_relative_path(file.name), *test.ancestor_titles, test.title]
-            if test.status == "passed":
-                yield from ((above, each) for comparison in test.benchmarks for each in comparison.tasks)
+            # A test that has failed counts too, as it may have asserted that a benchmark is fast.
+            yield from ((above, each) for comparison in test.benchmarks for each in comparison.tasks)
 
 
 def _relative_path(path: str) -> str:
