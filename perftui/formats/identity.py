@@ -1,5 +1,6 @@
 """Keeping a file's results apart if they differ, and together if only their process differs."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
@@ -11,6 +12,8 @@ from perftui.model.results import Series
 from perftui_runners.common.stable_names import StableNames, numbered, stable_name
 
 _MOST_CACHED = 50_000
+_SET = re.compile(r"""\{['"<(]""")
+"""The start of a set. One that is in order may become equal to another that is not."""
 
 
 class Duplicates:
@@ -33,7 +36,7 @@ class Duplicates:
 
 def with_stable_names(entries: Iterable[Entry]) -> Iterator[Entry]:
     """Yield the entries with names that have no memory addresses, and whose sets are in order."""
-    is_stable = lru_cache(_MOST_CACHED)(lambda name: stable_name(name) == name)
+    is_stable = lru_cache(_MOST_CACHED)(lambda name: stable_name(name) == name and not _SET.search(name))
     processes: defaultdict[Hashable, StableNames] = defaultdict(StableNames)
     for entry in entries:
         name = entry.series.benchmark
@@ -59,12 +62,20 @@ def named_for_round(entries: Iterable[Entry]) -> Iterator[Series]:
     for each in entries:
         variants[each.series.benchmark][each.origin.configuration, each.identity] = each.plain_name
     for each in entries:
-        name = each.series.benchmark
-        if len(rivals := variants[name]) > 1:
-            if len(set(rivals.values())) == len(rivals):
-                name = each.plain_name or name
-            else:
-                name = each.identity or name if len({key[1] for key in rivals}) > 1 else name
-                if len({key[0] for key in rivals}) > 1 and each.origin.configuration:
-                    name = f"{name} ({each.origin.configuration})"
-        yield replace(each.series, benchmark=name)
+        yield replace(each.series, benchmark=_distinct_name(each, variants[each.series.benchmark]))
+
+
+def _distinct_name(entry: Entry, variants: dict[tuple[str, str], str]) -> str:
+    """Return the shortest name that tells an entry from the others of its usual name.
+
+    `variants` has the plain name of each of those, by its configuration and identity.
+    """
+    name, configuration = entry.series.benchmark, entry.origin.configuration
+    if len(variants) == 1:
+        return name
+    if len(set(variants.values())) == len(variants):
+        return entry.plain_name or name
+    configurations, identities = map(set, zip(*variants, strict=True))
+    if len(identities) > 1:
+        name = entry.identity or name
+    return f"{name} ({configuration})" if configuration and len(configurations) > 1 else name

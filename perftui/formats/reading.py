@@ -13,3 +13,5 @@ class Reading(NamedTuple):
 
     Such a file must still give all the values that it gave then, so newer checks for damage don't apply.
     """
+    has_many_versions: bool = False
+    """Whether the user has said that each round in the file is from another version."""

@@ -63,7 +63,7 @@ _READERS: dict[str, _Reader] = {
     "criterion": lambda file, reading: read_criterion_text(_text(file), reading),
     "google-benchmark": lambda file, reading: read_google_benchmark(_text(file), reading),
     "hyperfine": lambda file, reading: read_hyperfine(_text(file), reading),
-    "junit": lambda file, _: read_junit(_text(file)),
+    "junit": lambda file, reading: read_junit(_text(file), reading),
     "vitest": lambda file, _: read_vitest(_text(file)),
     "pyperf": lambda file, _: read_pyperf(_text(file)),
     "benchmarkdotnet": lambda file, _: read_benchmarkdotnet(_text(file)),
@@ -95,14 +95,16 @@ def recognise(source: Source) -> str:
     return format_of(_open_main(source), source.is_format_1)
 
 
-def read_source(source: Source, format: str | None = None, unit: str | None = None) -> Iterator[Entry]:
+def read_source(
+    source: Source, format: str | None = None, unit: str | None = None, has_many_versions: bool = False
+) -> Iterator[Entry]:
     """Yield the entries of an import. A broken source may yield some before it raises `ResultError`.
 
     `unit` is used for numbers that have no unit. If a file has a mean and a median but no single values, the
     entry holds the median, to be consistent with earlier imports.
     """
     format = format or recognise(source)
-    entries = _entries(source, format, Reading(unit, source.is_format_1))
+    entries = _entries(source, format, Reading(unit, source.is_format_1, has_many_versions))
     for entry in with_stable_names(_at_least_one(entries, format)):
         yield replace(entry, series=with_medians(entry.series)) if entry.series.medians else entry
 

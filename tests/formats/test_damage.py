@@ -20,6 +20,12 @@ CONSOLE = "Benchmark   Time   CPU   Iterations\nBM_A     5 ns     5 ns     9\n"
         (f"{GO}BenchmarkB-4 \t 10 \t 7\n{GO}", 2),
         (f"{GO}BenchmarkB-4 \t 10\nPASS\n", 2),
         (f"{GO} 10 \t 7 ns/op\n", 2),
+        (f"{HYPERFINE}sleep 2,\nsleep 3,3,0,3,0,0\n", 3),
+        (f"{GO}BenchmarkB-4 \t 10 \t 2x0 ns/op\n{GO}", 2),
+        (f"{GO}BenchmarkB-4 \t 10 \t 20 ns/o\n{GO}", 2),
+        (f"{CONSOLE}BM_B     7 n\nBM_C     5 ns     5 ns     9\n", 3),
+        (f"a {TIME}a/name/that/is/long/enough\n[2024-01-01T10:00:00Z INFO shop] warm\n  {TIME}", 4),
+        ("test a ... bench: 5 ns/iter (+/- 1)\ntest b ... ben\n", 2),
         (f"{GO}BenchmarkB-4 \t\n--- FAIL: BenchmarkB\n 10 \t 7 ns/op\n", 4),
         (f"{CONSOLE}BM_B     7 ns\nBM_C     5 ns     5 ns     9\n", 3),
         (f"a {TIME}Found 3 outliers among 100 measurements (3.00%)\n  {TIME}", 3),
@@ -39,6 +45,15 @@ def test_a_damaged_row_is_refused_unless_an_earlier_release_has_stored_it(text, 
         (f"goos: linux\nready{GO}", [("BenchmarkA", "time", 5e-9)]),
         ("goos: linux\nBenchmarkA-4 \t100\n 10 \t 5 ns/op\n", [("BenchmarkA", "time", 5e-9)]),
         (f"{GO}BenchmarkB-4 \t 10 \t NaN ns/op\nPASS\n", [("BenchmarkA", "time", 5e-9)]),
+        *(
+            (f"goos: linux\nBenchmarkA-4 \t{printed}      10\t 5 ns/op\n", [("BenchmarkA", "time", 5e-9)])
+            for printed in ("loading...", "\nPASSWORD not set\n", "\nBenchmarkA: N=100\n")
+        ),
+        ("test a ... ok connected\nbench: 5 ns/iter (+/- 1)\n", [("a", "time", 5e-9)]),
+        (
+            f"{CONSOLE}loading data...BM_A   7 ns   7 ns   9\n",
+            [("BM_A", m, 5e-9, 7e-9) for m in ("time", "time:cpu")],
+        ),
         (f"Benchmarking sum: Analyzing\nreadysum {TIME}", [("sum", "time", 2e-9)]),
         (f"Benchmarking sum: Analyzing\nready\n {TIME}", [("sum", "time", 2e-9)]),
         (
@@ -65,6 +80,7 @@ def test_a_name_that_ends_like_a_statistic_stays_whole():
         (["A", "A-2", "A-4"], [("A", 1), ("A", 2), ("A", 4)]),
         (["A/x-2", "A/x-8"], [("A/x", 2), ("A/x", 8)]),
         (["A/size-10", "A/size-100"], [("A/size-10", 1), ("A/size-100", 1)]),
+        (["A/n-16", "A/n-256"], [("A/n-16", 1), ("A/n-256", 1)]),
         (["A/size-8", "B"], [("A/size-8", 1), ("B", 1)]),
         (["A/size-8", "A/size-8-2"], [("A/size-8", 1), ("A/size-8", 2)]),
     ],

@@ -45,7 +45,17 @@ def test_splitting_undoes_joining(name, params):
         ("adds(shop.Cart@1b6d3586, [I@4554617c)", "adds(shop.Cart, [I)"),
         ("BenchmarkA/0xc000012345", "BenchmarkA/0x"),
         ("t[frozenset({'b, }', ('c', {'z', 'y'}), 'a'})]", "t[frozenset({'a', 'b, }', ('c', {'y', 'z'})})]"),
-        *((name, name) for name in ("t[{'b': 1, 'a': 2}]", "mask/0xffffffffffff", "lib@abc1234", "a{(, 'b")),
+        *(
+            (name, name)
+            for name in (
+                "t[{'b': 1, 'a': 2}]",
+                "mask/0xffffffffffff",
+                "lib@abc1234",
+                "t[read at 0x10]",
+                "bob.Smith@abcdef.com",
+                "a{(, 'b",
+            )
+        ),
     ],
 )
 def test_a_stable_name_has_no_address_and_no_order_of_a_set(name, stable):

@@ -1,7 +1,8 @@
 """The index of a version's benchmarks, for harnesses whose benchmarks are spread over programs or modules.
 
 A benchmark is listed under its own name, or under a qualified name if several programs have that name. So its
-listed name may differ between versions. The controller therefore asks for it by both.
+listed name may differ between versions. The controller therefore gives a round both names, and the qualified
+one takes precedence.
 """
 
 from __future__ import annotations

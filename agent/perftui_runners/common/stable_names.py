@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 _ADDRESS = re.compile(
-    r" at 0x[0-9a-fA-F]+"  # Python's repr of an object
-    r"| id='\d{9,}'"  # and of a mock
-    r"|(?P<kept>\.[A-Z][\w$]{0,200};?|\[[A-Z])@[0-9a-f]{5,8}\b"  # Java's toString of an object or an array
+    r" at 0x(?:[0-9a-fA-F]+(?=>)|[0-9a-fA-F]{8,}(?=[;, ][^<]{0,500}>))"  # Python's repr of objects
+    r"| id='\d{9,}'"  # and of mocks
+    r"|(?P<kept>\.[A-Z][\w$]{0,200};?|\[[A-Z])@[0-9a-f]{6,8}(?![\w.])"  # Java's toString
     r"|(?P<prefix>0x)c000[0-9a-f]{6}\b"  # a pointer into Go's heap
 )
 _TOKEN = re.compile(r"""(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|, |.""")

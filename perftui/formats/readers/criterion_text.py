@@ -10,7 +10,7 @@ from perftui.formats.reading import Reading
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.imported import Entry, Origin
-from perftui.model.results import Series
+from perftui.model.results import Series, is_secondary
 
 # The unit of a custom measurement may have several words.
 _QUANTITY = r"(\d+(?:[.,]\d+)?) ([^\s\]%]+(?: [^\W\d][^\s\]%]*){0,4})"
@@ -18,14 +18,16 @@ _INTERVAL = re.compile(rf"\s*{_QUANTITY}\s+{_QUANTITY}\s+{_QUANTITY}\s*\]")
 _ESTIMATE = re.compile(r"\b(time|thrpt):\s+\[(?=\s*[\d.,]*(?: |$))")
 _TEST = re.compile(r"test (.+?)\s+\.\.\. ?")
 _BENCH = re.compile(r"bench:\s+(\d[\d,]*(?:\.\d+)?) (?:([^()]{1,40}?)/iter|(\S{1,40}) \(\+/-)")
-_NO_RESULT = re.compile(r"(ok|ignored|FAILED)\b")
+_NO_RESULT = re.compile(r"(ok|FAILED)$|ignored\b")
+_FINISHED = re.compile(r"Finished .*target\(s\) in ")
 _RUNNING = re.compile(r"Running .*?([\w-]{1,200})-([0-9a-f]{16})(?:\.exe)?[)`]?(?: --bench.*)?")
 _ANALYSING = re.compile(r"^Benchmarking (.+): Analyzing$")
 _CHATTER = re.compile(
     r"^(Benchmarking |Running |Warning: |Found \d+ outliers|Gnuplot not|\d+ \([\d.]+%\) )"
     r"|(time|thrpt|change): +\[|^(No change in|Change within|Performance has) "
+    r"|^\[?\d{4}-\d\d-\d\d[T ]|\b(TRACE|DEBUG|INFO|WARN|ERROR)\b[ \]:]"
 )
-"""The lines that Criterion prints besides names."""
+"""The lines that Criterion prints besides names, and those of usual loggers."""
 _NAME_COLUMN = 23
 _SIGNATURE = re.compile(rf"\btime:\s+\[{_QUANTITY}\s|{_BENCH.pattern}")
 _RATE = re.compile(r"([KMG]?)(i?)(B|b|elem)/s")
@@ -41,17 +43,20 @@ def read_criterion_text(text: str, reading: Reading) -> Iterator[Entry]:
 
     A benchmark's name begins with its bench target, if the text has Cargo's lines that name it.
     """
-    target = program = ""
-    duplicates = Duplicates()
+    target = program = name = ""
+    of_programs, in_program = Duplicates(), Duplicates()
     for found in _results(text, reading):
         if isinstance(found, Series):
-            # Two packages may have targets of one name. Only their programs' hashes then differ.
-            name = duplicates.name(f"{target}::{found.benchmark}", program) if target else found.benchmark
+            if not target:
+                name = found.benchmark
+            elif not is_secondary(found.metric):
+                # Two packages may have targets of one name. Only their programs' hashes then differ.
+                name = of_programs.name(in_program.name(f"{target}::{found.benchmark}"), program)
             yield Entry(Origin(), replace(found, benchmark=name), plain_name=found.benchmark)
         elif running := _RUNNING.fullmatch(found):
-            target, program = running[1], running[2]
-        elif found.startswith("Finished "):
-            duplicates = Duplicates()
+            target, program, in_program = running[1], running[2], Duplicates()
+        elif reading.has_many_versions and _FINISHED.match(found):
+            of_programs = Duplicates()  # A program's hash changes with its dependencies.
 
 
 def _results(text: str, reading: Reading) -> Iterator[Series | str]:
@@ -60,7 +65,7 @@ def _results(text: str, reading: Reading) -> Iterator[Series | str]:
     For a result like `[1.0 ms 1.1 ms 1.2 ms]`, the value is the middle one, Criterion's best estimate.
     """
     name = above = test = analysed = ""
-    is_after_gap = is_above_first = True
+    is_after_gap = above_begins_paragraph = True
     is_strict = not reading.is_format_1
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         # What a benchmark prints may come between its name and its number.
@@ -69,7 +74,9 @@ def _results(text: str, reading: Reading) -> Iterator[Series | str]:
         if (bench := _BENCH.search(line)) and test:
             yield make_series(test, _bencher_unit(bench), [float(bench[1].replace(",", ""))])
             test = ""
-        elif started and line[started.end() :].startswith("bench:"):
+        elif (started and line[started.end() :].startswith("bench:")) or (
+            started and is_strict and line[started.end() :] in ("b", "be", "ben", "benc", "bench")
+        ):
             raise _cut_short_error(number)
         elif bench and is_strict:
             raise _no_name_error(number)
@@ -80,7 +87,9 @@ def _results(text: str, reading: Reading) -> Iterator[Series | str]:
             if estimate[1] == "time":
                 before = line[: estimate.start()].strip()
                 if not (
-                    name := _name(before, above, is_above_first, analysed) if is_strict else before or above
+                    name := _name(before, above, above_begins_paragraph, analysed)
+                    if is_strict
+                    else before or above
                 ):
                     raise _no_name_error(number)
                 analysed = ""
@@ -93,22 +102,21 @@ def _results(text: str, reading: Reading) -> Iterator[Series | str]:
             analysed = found[1] if (found := _ANALYSING.search(line)) else analysed
             yield line
         if line:
-            above, is_above_first = line, is_after_gap
+            above, above_begins_paragraph = line, is_after_gap
         is_after_gap = not line
 
 
-def _name(before: str, above: str, is_above_first: bool, analysed: str) -> str:
+def _name(before: str, above: str, above_begins_paragraph: bool, analysed: str) -> str:
     """Return the name of a benchmark whose time follows the text `before`, or "" if it is not certain.
 
-    `above` is the line above, and `is_above_first` says whether that follows an empty one. `analysed` is the
-    benchmark that Criterion has last said it is analysing.
+    `above` is the line above, and `analysed` is the benchmark that Criterion has last said it is analysing.
     """
     if analysed and (before or above).endswith(analysed):
         return analysed  # What the benchmark printed may stand in front of it.
     if before:
         return before
     # Criterion gives a name a line of its own only if it is too long for its column.
-    may_be_name = len(above.encode()) > _NAME_COLUMN or (is_above_first and not analysed)
+    may_be_name = len(above.encode()) > _NAME_COLUMN or (above_begins_paragraph and not analysed)
     return above if may_be_name and not _CHATTER.search(above) else analysed
 
 

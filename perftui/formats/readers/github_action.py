@@ -136,9 +136,13 @@ def _go_entries(run: _Run, origin: Origin, packages: dict[str, str]) -> Iterator
     own that have the unit in their names, or as both.
     """
     whole_lines: set[tuple[str, str, str]] = set()
+    duplicates, previous, place = Duplicates(), ("", ""), 0
     for bench, value in _values(run):
         name, package, unit_in_name = _split_go(bench.name)
         processors = bench.fact(r"(\d+) procs")
+        # Repetitions follow each other. A name that returns later is from a package that is not named.
+        place, previous = place + ((name, package) != previous), (name, package)
+        own_name = duplicates.name(f"{package} {name}", place).partition(" ")[2]
         unit, *rest = bench.unit.split() or [""]
         if rest:
             whole_lines.add((name, package, processors))
@@ -150,5 +154,5 @@ def _go_entries(run: _Run, origin: Origin, packages: dict[str, str]) -> Iterator
         own = msgspec.structs.replace(
             origin, configuration=configuration, plain_configuration=origin.configuration
         )
-        usual, identity = qualified_names(package or packages.get(name, ""), name)
-        yield from (Entry(own, series, identity) for series in go_series(usual, values, {}))
+        plain, identity = qualified_names(package or packages.get(name, ""), own_name)
+        yield from (Entry(own, series, identity, plain) for series in go_series(own_name, values, {}))

@@ -27,8 +27,10 @@ _MAX_SETTINGS = 100
 PROCESSORS = re.compile(r"-\d+$")
 _AFTER_OUTPUT = re.compile(r"(Benchmark(?![a-z])\S{0,10000}+)( *\t *\d+ *\t.*)")
 """A result whose line begins with something that the program has printed."""
-_BEGUN = re.compile(r"\s+\d+(\s+[\d.]+(\s.*)?)?\s*")
-_END = re.compile(r"^(PASS|FAIL|ok\s|pkg: |panic: )|--- (FAIL|SKIP)")
+_BEGUN = re.compile(r"\s+\d+(\s+\d.*)?\s*")
+_LAST_NUMBERS = re.compile(r"\d *\t *[\d.]+ ns/op.*")
+_CUT_UNIT = re.compile(r" (ns|B|allocs)/o?\s*$")
+_END = re.compile(r"^(PASS$|FAIL(\s|$)|ok +\t|pkg: |panic: )|--- (FAIL|SKIP)")
 
 
 class Row(NamedTuple):
@@ -123,6 +125,8 @@ def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
     found: list[Row] = []
     for number, line in enumerate(lines, 1):
         named = re.match(rf"({NAME})(\s.*)", line) or (_AFTER_OUTPUT.search(line) if is_strict else None)
+        if is_strict and named and waiting and "\t" not in line and not _BEGUN.fullmatch(named[2]):
+            named = None  # The benchmark has printed its own name. Go's line would have a tab.
         if is_strict and waiting and (named or _END.search(line)):
             if begun_on and "--- " not in line:
                 raise ResultError(f"the result on line {begun_on} is cut short; fix or remove it")
@@ -136,7 +140,11 @@ def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
             waiting, line = named[1], named[2]
             begun_on = number if _BEGUN.fullmatch(line) else 0
         # What a benchmark prints comes between its name and its numbers.
+        if is_strict and waiting and not _NUMBERS.fullmatch(line) and (last := _LAST_NUMBERS.search(line)):
+            line = last[0]
         if waiting and (values := _values(line)):
+            if is_strict and _CUT_UNIT.search(line):
+                raise ResultError(f"the result on line {number} is cut short; fix or remove it")
             plain = announced if announced in (waiting, PROCESSORS.sub("", waiting)) else ""
             found.append(Row(settings.get("pkg", ""), waiting, False, values, settings, waiting, plain))
             waiting = ""

@@ -60,5 +60,7 @@ def _is_certain(row: Row) -> bool:
 
 def _are_processors(numbers: set[int]) -> bool:
     """Return whether the numbers at the end of one name look like `-cpu`'s, and not like sizes."""
-    is_usual = len(numbers) == 1 or all(each <= 16 or each % 8 == 0 for each in numbers)
+    is_usual = len(numbers) == 1 or (
+        min(numbers) <= 8 and all(each <= 16 or each % 8 == 0 for each in numbers)
+    )
     return is_usual and max(numbers) <= _MOST_PROCESSORS

@@ -17,6 +17,9 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ][\d:+-]{8,14}Z?(?=\W+Running )")
 _PROGRAM = re.compile(r'(?m)^"?Running\s(.+?)[",;\t]*\n[\s",;]*Run\son\s\(')
 _TIME = r"(\d+(?:[.,]\d+)?(?:e[-+]\d+)?) (ns|us|ms|s)\b"
 _ROW = re.compile(rf"(?<=\S)\s+{_TIME}(?:\s+{_TIME}\s+\d)?")
+# The columns are padded, unlike a line like "Setup: 5 ms" that a benchmark prints.
+_CUT_ROW = re.compile(r"\S*[^\s:] {2,}[\d.]+( [num]?s?( +[\d.]+( [num]?s?)?)?)?\s*")
+_OUTPUT_BEFORE_NAME = re.compile(r"^[^<>/]* [^<>/]*?(?<![\w:])(?=BM_)")
 
 
 def has_rows(text: str) -> bool:
@@ -67,10 +70,10 @@ def _from_console(text: str, reading: Reading) -> Iterator[dict[str, Any]]:
         if (row := _ROW.search(line)) and row[3]:
             real, cpu = (float(row[group].replace(",", ".")) for group in (1, 3))
             name = line[: row.start()].strip()
+            name = name if reading.is_format_1 else _OUTPUT_BEFORE_NAME.sub("", name)
             yield {"name": name, "real_time": real, "cpu_time": cpu, "time_unit": row[2]}
-        elif row and " " not in line[: row.start()]:
-            # The columns are padded, unlike a line like "Setup: 5 ms" that a benchmark prints.
-            is_padded = row[0].startswith("  ") and not reading.is_format_1
-            if is_padded or place == len(lines):
-                number = text.count("\n") - len(lines) + place + 1
-                raise ResultError(f"line {number} is cut short; fix or remove it")
+        elif (row and place == len(lines) and " " not in line[: row.start()]) or (
+            _CUT_ROW.fullmatch(line) and not reading.is_format_1
+        ):
+            number = text.count("\n") - len(lines) + place + 1
+            raise ResultError(f"line {number} is cut short; fix or remove it")

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,6 +22,8 @@ ALLOCATED = "allocated"
 """The metric for the bytes that a JVM allocates in one operation."""
 # Before JMH 1.37, derived metrics were labelled like `method·p0.50` and `·gc.count`.
 _OLD_PREFIX = re.compile(r"(?<![^:·])[^:·]*·")
+_INCIDENTAL = re.compile(r"[/\\]|^-D(user|file|java|jdk|sun|jmh|idea|org\.gradle|std\w+)\.|^-Xlog")
+"""JVM options that have a path, or that a build tool or an IDE adds."""
 
 _Number = float | str | None
 """A number in JMH's JSON. One that is not finite is text: "NaN", "+INF" or "-INF"."""
@@ -51,17 +52,16 @@ class _SavedResult(_Result, rename="camel"):
     vm_name: Any = None
     jvm_args: Any = None
 
-    def jvm(self) -> list[str]:
-        """Return the parts of the JVM's description, such as `JDK-21` and `ZGC`."""
+    def configuration(self) -> str:
+        """Return the JVM and its tuning options, such as `JDK-21,-XX:+UseZGC`."""
         release = re.match(r"(?:1\.)?(\d+)", str(self.jdk_version))
         makers = re.findall(r"GraalVM|OpenJ9|Zing", str(self.vm_name))
-        collectors = re.findall(r"-XX:\+Use(\w+GC)\b", str(self.jvm_args))
-        return [*([f"JDK-{release[1]}"] if release else []), *makers[:1], *collectors[-1:]]
+        return ",".join([*([f"JDK-{release[1]}"] if release else []), *makers[:1], *self.options("-X")])
 
-    def options(self) -> str:
-        """Return the JVM's options, except agents, which an IDE starts with another port each time."""
+    def options(self, prefix: str) -> list[str]:
+        """Return the JVM's options that begin with `prefix`, except those that differ from job to job."""
         words = map(str, self.jvm_args if isinstance(self.jvm_args, list) else [])
-        return " ".join(word for word in words if not word.startswith(("-javaagent", "-agent")))
+        return sorted({word for word in words if word.startswith(prefix) and not _INCIDENTAL.search(word)})
 
 
 class _RoundResult(_Result, rename="camel"):
@@ -95,16 +95,11 @@ def parse_jmh(text: str) -> list[Series]:
 def read_jmh(text: str) -> Iterator[Entry]:
     """Yield an entry for each fork of each metric."""
     documents = json_documents(text, "jmhVersion|primaryMetric", list[_SavedResult], "JMH")
-    results = [result for document in documents for result in document]
-    cases = [repr((e.benchmark, sorted(e.params.items()), e.mode, e.threads, e.jvm())) for e in results]
-    options: defaultdict[str, set[str]] = defaultdict(set)
-    for case, result in zip(cases, results, strict=True):
-        options[case].add(result.options())
-    for case, result in zip(cases, results, strict=True):
-        # Options often hold paths that differ between jobs, so they count only if nothing else differs.
-        parts = [*result.jvm(), result.options() if len(options[case]) > 1 else ""]
-        origin = Origin(configuration=",".join(filter(None, parts)), plain_configuration="")
+    for result in (result for document in documents for result in document):
+        origin = Origin(configuration=result.configuration(), plain_configuration="")
         name, identity, plain = jmh_names(result.benchmark, result.params, str(result.threads or ""))
+        if properties := result.options("-D"):
+            identity = " ".join([identity or name, *properties])
         for label, metric in {"": result.primary_metric, **result.secondary_metrics}.items():
             for values in _forks(metric):
                 series = jmh_series(name, result.mode, label, metric.score_unit, values)

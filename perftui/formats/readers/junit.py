@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
+from perftui.formats.identity import Duplicates
+from perftui.formats.reading import Reading
 from perftui.formats.text.dates import seconds_of
 from perftui.formats.text.numbers import Numbers
 from perftui.formats.text.xml_in_log import read_xml
@@ -21,6 +23,11 @@ TAG = "testsuites?"
 _MAX_LISTED = 5
 _FAILED = {"failure", "error", "failed", "errored", "fail"}
 _SKIPPED = {"skipped", "disabled", "notrun", "ignored", "suppressed"}
+_SHARD = re.compile(
+    r"(?i)(shard|worker|executor|node|part|split|run|batch|chunk|build)\W*_?\d+\b(?!\.)"
+    r"|\d ?(/|of) ?\d|\d{4}-?\d\d"
+)
+"""A suite that is named after a shard or a date. Tests move between such suites."""
 _METHOD = re.compile(r"([\w$]+)(?:\([^()]*\)|\{[^{}]*\})?(?:\[.*\](?:\(\d+\))?)?", re.DOTALL)
 
 
@@ -36,7 +43,7 @@ def metric_for_skipped(skipped: Sequence[int], metric: str = "time") -> str:
     return f"{metric}{SKIPPED_MARK}{places}]" if skipped else metric
 
 
-def read_junit(text: str) -> Iterator[Entry]:
+def read_junit(text: str, reading: Reading) -> Iterator[Entry]:
     """Yield an entry for each test of each suite, if the test passed and has a time."""
     root = read_xml(text, TAG)
     cases = list(root.iter("testcase"))
@@ -46,15 +53,14 @@ def read_junit(text: str) -> Iterator[Entry]:
     found = [
         (test, times)
         for suite in root.iter()
-        for test, times in _times(suite, numbers).items()
+        for test, times in _times(suite, numbers, reading).items()
         if any(each is not None for each in times)
     ]
     places = Counter(name for name, _ in {test for test, _ in found})
     for (name, place), times in found:
         metric = metric_for_skipped([number for number, each in enumerate(times, 1) if each is None])
         total = round(sum(each for each in times if each is not None), 12)
-        # A suite with a number in its name is often a shard, and tests move between those.
-        is_telling = place and (places[name] > 1 or not re.search(r"\d", place))
+        is_telling = place and (places[name] > 1 or not _SHARD.search(place))
         identity = f"{name}{with_params('', {'suite': place})}" if is_telling else ""
         yield Entry(origin, make_series(name, "s", [total], metric), identity)
     if cases and not found:
@@ -64,15 +70,18 @@ def read_junit(text: str) -> Iterator[Entry]:
         )
 
 
-def _times(suite: Element, numbers: Numbers) -> dict[tuple[str, str], list[float | None]]:
+def _times(suite: Element, numbers: Numbers, reading: Reading) -> dict[tuple[str, str], list[float | None]]:
     """Return the time of each case (None if it has none), by its test's name and place.
 
     The place is the suite and the file, as far as the name does not imply them. Failed tests are left out.
     """
     times: defaultdict[tuple[str, str], list[float | None]] = defaultdict(list)
-    failed = set()
+    failed, duplicates = set(), Duplicates()
     for case in suite.iterfind("testcase"):
         name = _name(case, suite_name := suite.get("name", ""))
+        # Only a method's cases are added up. Cases with one display name are separate tests.
+        if not (reading.is_format_1 or _METHOD.fullmatch(case.get("name", "").strip())):
+            name = duplicates.name(name)
         places = () if suite_name == "pytest" else (suite_name, case.get("file", ""))
         test = name, " ".join(each for each in dict.fromkeys(places) if each and not name.startswith(each))
         marks = {case.get("status", "").lower(), case.get("result", ""), *(child.tag for child in case)}

@@ -67,33 +67,35 @@ def read_vitest(text: str) -> Iterator[Entry]:
     """Yield an entry for each benchmark that has a result."""
     for report in json_documents(text, "filepath|numTotalTestSuites", _Report, _TOOL):
         origin, duplicates = Origin(time=report.start_time and report.start_time / 1000), Duplicates()
-        for above, benchmark in _benchmarks(report):
-            name = duplicates.name(" > ".join(filter(None, [*above, benchmark.name])))
+        for folder, above, benchmark in _benchmarks(report):
+            identity = duplicates.name(folder + " > ".join(filter(None, [*above, benchmark.name])))
             latency = benchmark.latency or _Latency(benchmark.mean, benchmark.median)
-            if series := summary_series(name, "ms", latency.mean, latency.p50):
-                yield Entry(origin, series)
+            if series := summary_series(identity.removeprefix(folder), "ms", latency.mean, latency.p50):
+                yield Entry(origin, series, folder and folder + series.benchmark)
 
 
-def _benchmarks(report: _Report) -> Iterator[tuple[list[str], _Benchmark]]:
-    """Yield each benchmark with the names above it, such as those of its file and its suites."""
+def _benchmarks(report: _Report) -> Iterator[tuple[str, list[str], _Benchmark]]:
+    """Yield each benchmark after its project's folder, if known, and the names of its file and its suites."""
     for group in (group for file in report.files for group in file.groups):
-        yield from (([group.full_name], each) for each in group.benchmarks)
+        yield from (("", [group.full_name], each) for each in group.benchmarks)
     if isinstance(report.test_results, dict):
         for suite, benchmarks in convert(report.test_results, dict[str, list[_Benchmark]], _TOOL).items():
-            yield from (([suite], each) for each in benchmarks)
+            yield from (("", [suite], each) for each in benchmarks)
         return
     for file in convert(report.test_results or [], list[_TestFile], _TOOL):
+        folder, path = _split_path(file.name)
         for test in file.assertion_results:
-            above = [_relative_path(file.name), *test.ancestor_titles, test.title]
+            above = [path, *test.ancestor_titles, test.title]
             # A test that has failed counts too, as it may have asserted that a benchmark is fast.
-            yield from ((above, each) for comparison in test.benchmarks for each in comparison.tasks)
+            yield from ((folder, above, each) for comparison in test.benchmarks for each in comparison.tasks)
 
 
-def _relative_path(path: str) -> str:
-    """Return a file's path without the folders above the project, which differ between machines.
+def _split_path(path: str) -> tuple[str, str]:
+    """Split an absolute path into the name of the project's folder, like `shop/`, and the path below it.
 
     The report does not name the project's folder, so the path is taken from the first usual folder of
     sources, such as `src`. Without one, it is the file's name.
     """
     path = re.sub(r"^(\w:)?/((usr|go)/src/|(home|Users)/[^/]+/(src/)?)?", "", path.replace("\\", "/"))
-    return found[1] if (found := _SOURCE_FOLDER.search(path)) else path.rpartition("/")[2]
+    below = found[1] if (found := _SOURCE_FOLDER.search(path)) else path.rpartition("/")[2]
+    return "".join(re.findall(r"[^/]+/$", path.removesuffix(below))), below

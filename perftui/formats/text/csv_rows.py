@@ -99,6 +99,9 @@ def _is_damaged(line: str, cells: list[str] | None, header: Header, previous: st
     if cells is None:
         return line.startswith('"') or header.separator in line
     if not any(map(str.strip, cells[1:])):
+        # A row that is cut after its first cell is told from a log by beginning like the row above.
+        if not is_lenient and 1 < len(cells) < len(header.names) and previous:
+            return cells[0].split()[:1] == previous.split()[:1]
         return not line.endswith("\n") and bool(cells[0]) and previous.startswith(cells[0])
     return not _is_log(cells, previous, is_lenient)
 

@@ -45,7 +45,7 @@ def labelled_entries(source: Source, options: ImportOptions) -> Iterator[tuple[O
     """
     last, labelled = None, Origin()
     rounds: Counter[tuple[str, ...]] = Counter()
-    for entry in read_source(source, options.format or None, options.unit or None):
+    for entry in read_source(source, options.format or None, options.unit or None, options.is_numbered):
         if (origin := entry.origin) is not last:
             project = options.name_of(options.project or origin.project or options.default_project)
             configuration = origin.configuration or DEFAULT_CONFIGURATION

@@ -55,7 +55,7 @@ def jmh(results):
                     "mode": r["mode"],
                     "threads": r["threads"],
                     "jdkVersion": r["jdk"],
-                    "jvmArgs": [r["collector"]],
+                    "jvmArgs": [r["option"], r["property"]],
                     "params": {"size": r["size"]},
                     "primaryMetric": {"score": r["value"], "scoreUnit": "ns/op"},
                 }
@@ -195,7 +195,13 @@ def action(results):
         return {"name": name, "value": r["value"], "unit": "ns/op", "extra": f"1 times\n{r['procs']} procs"}
 
     entries = {
-        suite: [{"commit": {"id": "abc"}, "tool": "go", "benches": list(map(bench, group))}]
+        suite: [
+            {
+                "commit": {"id": "abc"},
+                "tool": "go",
+                "benches": list(map(bench, sorted(group, key=lambda r: (r["name"], r["folder"])))),
+            }
+        ]
         for suite, group in grouped(results, "suite")
     }
     return f"window.BENCHMARK_DATA = {json.dumps({'entries': entries})}"
@@ -241,7 +247,9 @@ WRITERS = {
     ),
     "criterion": Writer({"name": NAMES, "target": ["text", "image"]}, criterion),
     "jmh": Writer(
-        JMH | {"size": [1, 10], "jdk": ["1.8.0_292", "21.0.2"], "collector": ["-Xmx1g", "-XX:+UseZGC"]}, jmh
+        JMH | {"size": [1, 10], "jdk": ["1.8.0_292", "21.0.2"], "option": ["-Xmx1g", "-Xmx8g"]},
+        jmh,
+        {"property": ["-Da=1", "-Da=2"]},
     ),
     "jmh-csv": Writer(JMH | {"own": [2, 8]}, jmh_csv),
     "pytest-benchmark": Writer({"name": NAMES, "system": ["Linux", "Darwin"], **PYTHONS}, pytest_benchmark),
@@ -258,7 +266,9 @@ WRITERS = {
         {"name": NAMES, "threads": ["", "/threads:2"]}, google_benchmark, {"program": ["text", "image"]}
     ),
     "hyperfine": Writer({"name": NAMES, "n": ["1", "2"]}, hyperfine),
-    "junit": Writer({"name": NAMES, "class": ["a.X", "b.X"]}, junit, {"suite": ["chrome", "firefox"]}),
+    "junit": Writer(
+        {"name": NAMES, "class": ["a.X", "b.X"]}, junit, {"suite": ["chrome", "py3.11", "py3.12"]}
+    ),
     "vitest": Writer({"name": NAMES, "file": ["a.bench.ts", "b.bench.ts"], "suite": ["s", "t"]}, vitest),
     "pyperf": Writer({"name": NAMES, **PYTHONS}, pyperf),
     "benchmarkdotnet": Writer(
@@ -276,7 +286,7 @@ WRITERS = {
     ),
     "bmf": Writer({"name": NAMES, "size": [1, 2]}, bmf),
     "github-action-benchmark": Writer(
-        {"name": NAMES, "folder": ["", "/cart"], "procs": [2, 4], "suite": ["Benchmark", "macOS"]}, action
+        {"name": NAMES, "procs": [2, 4], "suite": ["Benchmark", "macOS"]}, action, {"folder": ["", "/cart"]}
     ),
     "hopper": Writer({"name": NAMES, "project": PROJECTS}, hopper),
     "csv": Writer({"name": NAMES, "configuration": ["a", "b"], "metric": ["time", "latency"]}, export_csv),
