@@ -44,6 +44,7 @@ class ImportOptions(Struct, frozen=True, omit_defaults=True):
     """The project for results if neither the user nor the file names one."""
     stored_names: dict[str, str] = field(default_factory=dict, name="kept_as")
     """The name under which each project is stored, by its usual name. Only names that differ are listed."""
+    branch: str = ""
 
     def name_of(self, project: str) -> str:
         """Return a project's name in the history."""

@@ -1,5 +1,6 @@
 """The branches of a clone, and where each one leaves the main line."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import pygit2
 
+from perftui.model.version import short_id
 from perftui.versions.branch import branch_name, named_commits, reachable_from
 from perftui.versions.git.commits import first_parents, reaches
 from perftui.versions.identity import has_local_origin
@@ -86,6 +88,25 @@ class Layout:
                 line.add(id)
         return line
 
+    @cached_property
+    def _main_lines(self) -> list[list[pygit2.Oid]]:
+        """The first parents of each ref of the main branch, oldest first."""
+        tips = (self._repository[tip].peel(pygit2.Commit) for tip in dict.fromkeys(self._main_tips))
+        return [[commit.id for commit in first_parents(tip)][::-1] for tip in tips]
+
+    def path_to_merge(self, id: str) -> list[str]:
+        """Return the main line from the newest commit that a merged commit contains, up to its merge.
+
+        The list is empty if the main branch does not contain the commit, or the two share no ancestor.
+        """
+        repository, merged = self._repository, pygit2.Oid(hex=id)
+        for line in self._main_lines:
+            merge = bisect_left(line, True, key=lambda each: reaches(repository, each, merged))
+            after = bisect_left(line, True, hi=merge, key=lambda each: not reaches(repository, merged, each))
+            if after and merge < len(line):
+                return [str(each) for each in line[after - 1 : merge + 1]]
+        return []
+
     def side_line(self, tip: pygit2.Oid | str, also_main: Container[str] = ()) -> SideLine:
         """Return a commit's line. `also_main` has merged commits that count as part of the main line."""
         commits: list[str] = []
@@ -122,6 +143,18 @@ class Layout:
                     yield name, line
                     if not (wanted := wanted.difference(line.commits)):
                         return
+
+    def detached(self, commits: Iterable[str]) -> Iterator[tuple[str, SideLine]]:
+        """Yield a made-up name and a line for commits that no branch or tag has, until all are on a line."""
+        # A clone that has no ref of the main branch, as in some CI jobs, can't tell that a commit is off it.
+        lines = [self.side_line(id) for id in commits] if self.main_line else []
+        held: set[str] = set()
+        for line in sorted(lines, key=lambda each: (-len(each.commits), each.commits)):
+            if line.fork and line.commits and line.commits[-1] not in held:
+                # Two lines may begin with the same commits.
+                first = next(id for id in line.commits if id not in held)
+                held.update(line.commits)
+                yield f"detached-{short_id(first)}", line
 
     def off_main(self, versions: Sequence[str], are_releases: bool) -> list[str]:
         """Return those of a run's commits, given oldest first, that are not part of the main line.

@@ -10,8 +10,9 @@ import pytest
 
 from perftui.config.load import load_config
 from perftui.config.schema import Store
+from perftui.history.branches.of_import import name_imported
 from perftui.history.branches.of_run import record_run
-from perftui.history.branches.update import name_imported, place_commits
+from perftui.history.branches.update import place_commits, update_branches
 from perftui.history.collect.branches import choose_targets
 from perftui.history.collect.follow import record_targets, uncollected_of
 from perftui.history.collect.uncollected import read_coverage
@@ -76,6 +77,9 @@ class Scenario:
         for target in targets.targets:
             coverage = read_coverage(self.indexed.database, config, "default", target.name)
             if versions := uncollected_of(targets, target, config, coverage, False)[0].versions:
+                if config.versions.tags:
+                    planned = [each.id for each in versions]
+                    update_branches(self.indexed, "shop", targets.main, targets.refs, planned=planned)
                 runs.append("".join(each.subject for each in versions))
                 self.store(runs[-1], collected=target.name)
         return runs
@@ -213,12 +217,12 @@ def test_a_tag_that_was_merged_into_a_collected_branch_is_measured(scenario, pro
 def test_a_named_branch_needs_no_clone(scenario):
     scenario.store("ab")
     when, versions = scenario.store("bxy")
-    name_imported(scenario.indexed, "shop", "old", [each.id for each in versions], when)
+    name_imported(scenario.indexed, "shop", "old", versions, when)
     assert scenario.lines() == {"main": "ab", "old": "abxy"}
 
 
 def test_an_index_without_branches_is_migrated(tmp_path):
-    with closing(connect(tmp_path / "index", MIGRATIONS[:3])) as old:
+    with closing(connect(tmp_path / "index", MIGRATIONS[:4])) as old:
         old.execute("INSERT INTO versions VALUES (1, 'shop', 'v1', '', '', 0, '', '', 0, 0, 1, 1, 0)")
     with closing(connect(tmp_path / "index")) as database:
         history = History(database)
@@ -226,3 +230,67 @@ def test_an_index_without_branches_is_migrated(tmp_path):
             ("main", True, 1)
         ]
         assert [each.id for each in history.versions("shop")] == ["v1"]
+
+
+@pytest.fixture
+def release(scenario, project):
+    """`side`, with the tag v-x, is merged into main after d. Then come m, the merge, and e."""
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "-m", "m", "side")
+    scenario.ids["m"] = project.git("rev-parse", "HEAD")
+    scenario.commit("e")
+    for letter in "axe":
+        project.git("tag", f"v-{letter}", scenario.ids[letter])
+    return scenario
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize("order", list(itertools.permutations(["commits", "tags"])))
+@pytest.mark.parametrize("command", ["run", "collect"])
+def test_a_merged_tag_is_not_among_commits_that_lack_it(release, project, command, order, is_deleted):
+    if is_deleted:
+        project.git("branch", "-D", "side")
+    settings = {
+        "commits": ("abcdme", {"range": f"{release.ids['a']}..main"}),
+        "tags": ("axe", {"tags": True}),
+    }
+    for letters, versions in map(settings.get, order):
+        if command == "run":
+            release.run(letters, versions=versions)
+        else:
+            release.collect(versions=versions)
+    assert release.lines() == {"main": "abcdme", "v-x" if is_deleted else "side": "abx"}
+
+
+def test_a_merged_tag_leaves_the_main_line_once_the_merge_and_its_parent_are_measured(scenario, project):
+    scenario.commit("rs", "release", "d")
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--no-ff", "-m", "m", "release")
+    scenario.ids["m"] = project.git("rev-parse", "HEAD")
+    scenario.commit("e")
+    scenario.run("are", versions={"tags": True})
+    assert scenario.lines() == {"main": "are"}
+    scenario.run("dme")
+    assert scenario.lines() == {"main": "adme", "release": "adr"}
+
+
+def test_a_branch_that_goes_on_gets_its_merged_tag_back(scenario, project):
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "-m", "m", scenario.ids["x"])
+    scenario.commit("e")
+    scenario.run("axe", versions={"tags": True})
+    scenario.run("axye", versions={"tags": True})
+    assert scenario.lines() == {"main": "axe", "side": "axy"}
+    scenario.run("bcde")
+    assert scenario.lines() == {"main": "abcde", "side": "abxy"}
+
+
+def test_merged_commits_of_an_earlier_release_move_to_their_branch(release):
+    release.store("axe")
+    place_commits(release.indexed, release.config())
+    assert release.lines() == {"main": "axe"}
+    objects = release.indexed.stored_history.names()
+    place_commits(release.indexed, release.config())
+    assert release.indexed.stored_history.names() == objects
+    release.store("bce")
+    assert release.lines() == {"main": "abce", "side": "abx"}

@@ -2,9 +2,13 @@
 
 import pytest
 
-from perftui.history.index.join import RunValue, join
+from perftui.history.index.join import RunValue, run_scales, scaled_points
 from perftui.history.index.order import in_order
 from perftui.history.projects.describe import commit_url, current_name
+
+
+def join(values, threshold, floor=0.0):
+    return scaled_points(values, run_scales(values, threshold, floor))
 
 
 def run(number, margin=0.01, **values):

@@ -7,6 +7,7 @@ import typer
 
 from perftui.cli.support.options import (
     HistoryConfig,
+    ImportBranch,
     ImportConfiguration,
     ImportFormat,
     ImportProject,
@@ -23,6 +24,7 @@ def import_(
     ],
     project: ImportProject = "",
     version: ImportVersion = "",
+    branch: ImportBranch = "",
     configuration: ImportConfiguration = "",
     format_: ImportFormat = "",
     unit: ImportUnit = "",
@@ -58,7 +60,7 @@ def import_(
     settings = optional_config(config)
     default_project = settings.project_name if settings else project or Path.cwd().name or "project"
     options = check_import_options(
-        ImportOptions(project, version, configuration, format_, unit, default_project)
+        ImportOptions(project, version, configuration, format_, unit, default_project, branch=branch)
     )
     repo: str | None = str(Path.cwd())
     if settings:
@@ -78,8 +80,9 @@ def import_(
         options = replace(options, stored_names={default_project: naming.name})
     with indexed_history_in(store_settings) as indexed:
         if settings:
-            indexed.save_project(describe_project(with_project_name(settings, naming.name)))
-        importer = FileImporter(indexed, store_settings, sources)
+            settings = with_project_name(settings, naming.name)
+            indexed.save_project(describe_project(settings))
+        importer = FileImporter(indexed, store_settings, sources, settings)
         for source_files in sources:
             importer.import_file(source_files, options, repo)
-        raise typer.Exit(importer.print_summary())
+        raise typer.Exit(importer.finish())

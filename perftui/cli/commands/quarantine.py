@@ -6,6 +6,7 @@ import typer
 
 from perftui.cli.support.options import (
     AsJson,
+    ImportBranch,
     ImportConfiguration,
     ImportFormat,
     ImportProject,
@@ -30,6 +31,7 @@ def quarantine(
     ] = None,
     project: ImportProject = "",
     version: ImportVersion = "",
+    branch: ImportBranch = "",
     configuration: ImportConfiguration = "",
     format_: ImportFormat = "",
     unit: ImportUnit = "",
@@ -92,6 +94,7 @@ def quarantine(
         flags = {
             "project": project,
             "version": version,
+            "branch": branch,
             "configuration": configuration,
             "format": format_,
             "unit": unit,
@@ -102,5 +105,5 @@ def quarantine(
                 importer = FileImporter(indexed, store)
                 for entry in group:
                     importer.retry(entry, check_import_options(replace(entry.options, **given)))
-                code = max(code, importer.print_summary())
+                code = max(code, importer.finish())
     raise typer.Exit(code)

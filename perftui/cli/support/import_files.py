@@ -7,8 +7,9 @@ from functools import cache
 
 from msgspec.structs import astuple, replace
 
+from perftui.cli.support.import_branches import ImportedVersions
 from perftui.cli.support.output import check_format, print_stderr, render_lines
-from perftui.config.schema import Store
+from perftui.config.schema import Config, Store
 from perftui.formats.registry import FORMATS, Source
 from perftui.formats.units import UNKNOWN_METRIC
 from perftui.history.changes import by_rank
@@ -24,6 +25,7 @@ from perftui.history.importing.quarantine import (
 from perftui.history.importing.resolve_versions import CommitResolver
 from perftui.history.importing.series_names import Label
 from perftui.history.indexed import IndexedHistory
+from perftui.history.model import Change
 from perftui.history.projects.describe import current_name
 from perftui.history.stored import ROUND_NUMBER, ImportOptions
 from perftui.model.errors import ExitCode, ResultError, UsageError
@@ -49,6 +51,8 @@ def check_import_options(options: ImportOptions) -> ImportOptions:
     for text in astuple(options):
         if isinstance(text, str) and not text.isprintable():
             raise UsageError(f"{text!r} can't be used as a name. Use printable characters.")
+    if options.branch != options.branch.strip() or any(each in options.branch for each in "*?["):
+        raise UsageError(f"--branch: '{options.branch}' is not a branch's name. Name one branch in full.")
     return options
 
 
@@ -76,10 +80,17 @@ def preview(
 class FileImporter:
     """Adds result files to a history, and puts those that can't be parsed in quarantine."""
 
-    def __init__(self, indexed: IndexedHistory, store: Store, sources: Sequence[SourceFiles] = ()) -> None:
+    def __init__(
+        self,
+        indexed: IndexedHistory,
+        store: Store,
+        sources: Sequence[SourceFiles] = (),
+        config: Config | None = None,
+    ) -> None:
         """`sources` are all the files that will be imported."""
         self._indexed, self._store = indexed, store
         self._leftovers = Leftovers(sources)
+        self._versions = ImportedVersions(indexed, config)
         self._stated: dict[tuple[str, str, Label], str] = {}
         """With `--configuration`, the one that the files state for each project, version and benchmark."""
         self._quarantined = find_quarantined()
@@ -97,7 +108,7 @@ class FileImporter:
             )
             return
         try:
-            self._add(self._read(source_files, source, options, repo))
+            self._add(self._read(source_files, source, options, repo), repo)
         except ResultError as error:
             entry = quarantine_source(source_files, source, _reason(error), options, self._store, repo)
             self._report_quarantined(entry)
@@ -107,7 +118,9 @@ class FileImporter:
     def retry(self, entry: QuarantinedImport, options: ImportOptions) -> None:
         """Try again to import a quarantined file, and remove it from the quarantine if that succeeds."""
         try:
-            self._add(self._read(entry.source_files, entry.source_files.read(), options, entry.repo))
+            self._add(
+                self._read(entry.source_files, entry.source_files.read(), options, entry.repo), entry.repo
+            )
         except (ResultError, OSError) as error:
             entry = replace(entry, reason=_reason(error), options=options)
             entry.save()
@@ -122,12 +135,13 @@ class FileImporter:
         resolver = _resolver(repo, options.name_of(options.default_project))
         return read_import(source, options, modified, resolver, self._indexed)
 
-    def _add(self, parsed: Import) -> None:
+    def _add(self, parsed: Import, repo: str | None) -> None:
         name, arrays = parsed.source.name, parsed.arrays
         if reason := self._leftovers.reason(parsed, self._indexed.database):
             _report_leftover(parsed, reason)
             return
         self._check_configurations(parsed)
+        self._versions.add(parsed, repo)
         if not parsed.store(self._indexed):
             print_stderr(f"{name}: nothing new, as it was imported before.")
             if parsed.lacks_version:
@@ -186,17 +200,22 @@ class FileImporter:
         self._refused += 1
         print_stderr(f"{entry.name}: kept in quarantine as {entry.id}: {entry.reason}.")
 
-    def print_summary(self) -> ExitCode:
-        """Print the largest performance changes in the imported benchmarks, and return the exit code."""
-        history, changes = self._indexed.history(), []
+    def finish(self) -> ExitCode:
+        """Put the commits on their branches, print the largest changes, and return the exit code."""
+        lines = self._versions.place()
+        history, found = self._indexed.history(), dict[Change, None]()
         for project, names in self._benchmarks.items():
             wanted = {current_name(name, history.project(project).renamed) for name in names}
-            tracks = history.tracks(project, wanted.__contains__)
-            changes += [change for track in tracks for change in history.changes(track) if not change.run]
+            for branch in lines[project]:
+                for track in history.tracks(project, wanted.__contains__, branch):
+                    found |= dict.fromkeys(each for each in history.own_changes(track) if not each.run)
+        changes = list(found)
         if changes:
             render_lines(change_lines(sorted(changes, key=by_rank)[:_MAX_CHANGES_SHOWN], history), sys.stdout)
         if len(changes) > _MAX_CHANGES_SHOWN:
-            print_stderr(f"`perftui history --changes` lists all {len(changes):,} changes.")
+            is_on_main = all(history.branch(each.project, each.branch).is_main for each in changes)
+            flag = "" if is_on_main else " --branch '*'"
+            print_stderr(f"`perftui history --changes{flag}` lists all {len(changes):,} changes.")
         if self._refused:
             print_stderr(f"{count(self._refused, 'file')} could not be imported; see `perftui quarantine`.")
         return ExitCode.INCOMPLETE if self._refused else ExitCode.DONE

@@ -186,6 +186,9 @@ ImportConfiguration = Annotated[
     str,
     _import_option("--configuration", metavar="NAME", help="The kind of machine or toolchain that was used."),
 ]
+ImportBranch = Annotated[
+    str, _import_option("--branch", metavar="NAME", help="The branch that was measured.")
+]
 ImportFormat = Annotated[
     str,
     _import_option("--format", metavar="FORMAT", help="The files' format, if perftui does not recognise it."),

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from perftui.config.schema import Config
-from perftui.history.branches.describe import describe_branch
+from perftui.history.branches.describe import describe_branch, describe_merged, lines_of
 from perftui.history.branches.main_branch import find_main_line, read_branches
 from perftui.history.branches.records import BranchRecord
 from perftui.history.stored import StoredHistory
 from perftui.model.manifest import Manifest
-from perftui.model.version import Version, is_release, is_worktree, short_id
+from perftui.model.version import Version, is_release, is_worktree
 from perftui.versions.branch import followed_branch
 
 
@@ -31,16 +31,11 @@ def record_run(
     if branch and followed:
         # These are the branch's own commits even if it has been merged.
         off_main.update(set(layout.side_line(branch.tip).commits).intersection(ids))
-    lines = dict(layout.holders(off_main, followed, set(ids) - off_main))
-    unheld = off_main.difference(*(line.commits for line in lines.values()))
-    # A clone that has no ref of the main branch, as in some CI jobs, can't tell that a commit is off it.
-    for id in reversed(ids if layout.main_line else ()):
-        if id in unheld and (line := layout.side_line(id)).fork:
-            lines[f"detached-{short_id(line.commits[0])}"] = line
-            unheld.difference_update(line.commits)
+    kept = set(ids) - off_main
+    lines = lines_of(layout, off_main, followed, kept)
+    merged = describe_merged(layout, kept - layout.main_line, followed)
     described = tuple(describe_branch(layout, name, line) for name, line in lines.items())
     on_main = tuple(id for id in ids if id in layout.main_line)
-    stored_history.add_branch_record(
-        BranchRecord(manifest.project, manifest.created, layout.main, is_collected, on_main, described)
-    )
+    about = (manifest.project, manifest.created, layout.main, is_collected)
+    stored_history.add_branch_record(BranchRecord(*about, on_main, described, merged=merged))
     return list(lines)

@@ -33,6 +33,26 @@ class BranchCommits(Struct, frozen=True, omit_defaults=True):
     """Whether the branch has lost the commits that came after these. If not, the clone may just be behind."""
 
 
+class MergedCommit(Struct, frozen=True, omit_defaults=True):
+    """A measured commit, such as a release, that the main branch has merged.
+
+    It stands in for the main line between its fork and its merge, but only until that part is measured.
+    """
+
+    id: str
+    beside: tuple[str, ...] = ()
+    """Commits of the main line that it lacks, and that lack it. Measuring any of them displaces it."""
+    merge: tuple[str, ...] = ()
+    """The merge and its first parent, unless both are tagged. Measuring both displaces it."""
+
+
+class MergedLine(Struct, frozen=True):
+    """Merged commits that are on the main line, and the branch whose line they join once displaced."""
+
+    branch: BranchCommits
+    commits: tuple[MergedCommit, ...]
+
+
 class BranchRecord(Struct, frozen=True, omit_defaults=True):
     """What one command saw of a project's branches. It adds to the earlier records, or corrects them."""
 
@@ -47,3 +67,4 @@ class BranchRecord(Struct, frozen=True, omit_defaults=True):
     branches: tuple[BranchCommits, ...] = ()
     is_complete: bool = False
     """Whether the command checked the whole history against its clone, and so overrides `on_main`."""
+    merged: tuple[MergedLine, ...] = ()

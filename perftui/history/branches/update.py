@@ -1,4 +1,4 @@
-"""Bringing the stored branches of a project up to date with a clone, and with imports."""
+"""Bringing the stored branches of a project up to date with a clone."""
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from perftui.config.schema import Config
-from perftui.history.branches.describe import describe_branch
+from perftui.history.branches.describe import describe_branch, describe_merged
 from perftui.history.branches.lines import Line, Lines
 from perftui.history.branches.main_branch import MainLine, find_main_line, read_branches
 from perftui.history.branches.records import BranchCommits, BranchRecord, BranchState
@@ -25,12 +25,14 @@ def update_branches(
     collected: Mapping[str, str] = {},
     gone: Collection[str] = (),
     planned: Sequence[str] = (),
+    imported: Collection[str] = (),
 ) -> list[str]:
     """Store what the clone shows of the project's branches, if the history differs from it.
 
     `collected` has the ref of each branch that is being collected, by name, and `gone` names the branches
     that would be if they still existed. `planned` has the commits of a run that is about to start on the main
-    line. Returns a sentence for each branch that has lost measured commits.
+    line. The commits in `imported` get a line even if no branch or tag has them. Returns a sentence for each
+    branch that has lost measured commits.
     """
     layout, known = main.layout, read_lines(indexed.database, project)
     query = "SELECT name FROM versions WHERE project = ? AND is_listed"
@@ -43,6 +45,13 @@ def update_branches(
             lost = measured.intersection(old.commits).difference(line.commits, layout.main_line)
             if lost and (change.commits or change.is_rewound):
                 notices.append(f"{name} no longer has {len(lost):,} of its measured commits.")
+    placed = known.off_main.union(layout.main_line, known.merged, *(each.commits for each in branches))
+    unplaced = {id for id in (*measured, *planned) if not (id in placed or is_release(id) or is_worktree(id))}
+    merged = layout.merged(unplaced)
+    merged_lines = describe_merged(layout, merged, list(known.branches), measured)
+    if unheld := unplaced.intersection(imported) - merged:
+        unheld -= _collected_on(indexed, project, layout.main)
+        branches += [describe_branch(layout, name, line) for name, line in layout.detached(unheld)]
     for name, old in known.branches.items():
         if name not in collected and (name in gone or name not in layout.branches.refs):
             is_merged = layout.merged(old.commits[-1:])
@@ -52,8 +61,11 @@ def update_branches(
     on_main = tuple(sorted(known.off_main & layout.main_line))
     latest = indexed.stored_history.latest_branch_record(project)
     role = (layout.main, main.is_collected)
-    if branches or on_main or role != ((latest.main, latest.is_main_collected) if latest else ("", False)):
-        record = BranchRecord(project, time.time(), *role, on_main, tuple(branches), is_complete=True)
+    stored_role = (latest.main, latest.is_main_collected) if latest else ("", False)
+    if branches or on_main or merged_lines or role != stored_role:
+        record = BranchRecord(
+            project, time.time(), *role, on_main, tuple(branches), is_complete=True, merged=merged_lines
+        )
         indexed.stored_history.add_branch_record(record)
         indexed.catch_up()
     return notices
@@ -62,7 +74,7 @@ def update_branches(
 def place_commits(indexed: IndexedHistory, config: Config) -> None:
     """Move measured commits to the line of the branch on which the project's clone has them.
 
-    This is for imported results, and for those of earlier releases. It does nothing without a clone.
+    This is for the results of earlier releases. It does nothing without a clone.
     """
     try:
         branches = read_branches(config)
@@ -71,21 +83,6 @@ def place_commits(indexed: IndexedHistory, config: Config) -> None:
     latest = indexed.stored_history.latest_branch_record(config.project_name)
     if indexed.history().all_versions(config.project_name):
         update_branches(indexed, config.project_name, find_main_line(config, branches, latest))
-
-
-def name_imported(
-    indexed: IndexedHistory, project: str, branch: str, versions: Sequence[str], when: float
-) -> None:
-    """Put imported versions, given oldest first, on the line of `branch`. This needs no clone.
-
-    `when` is the time in the import's record. A version that was on the main line before then stays there.
-    """
-    latest = indexed.stored_history.latest_branch_record(project)
-    main = indexed.history().branch(project).name
-    on_main, branches = (versions, ()) if branch == main else ((), (BranchCommits(branch, tuple(versions)),))
-    role = (latest.main, latest.is_main_collected) if latest else ("", False)
-    indexed.stored_history.add_branch_record(BranchRecord(project, when, *role, tuple(on_main), branches))
-    indexed.catch_up()
 
 
 def _lines_in_clone(

@@ -70,6 +70,7 @@ def quarantine_source(
     """
     origin = os.fsencode(source_files.main.absolute()).decode(errors="replace")
     digest = hashlib.sha256(msgspec.json.encode((origin, options.version, store.url)))
+    digest.update(options.branch.encode())
     for data in source.files.values():
         digest.update(data)
     copies = {}

@@ -54,26 +54,34 @@ class BranchView:
         return ""
 
     def run_values(self, series: Sequence[int]) -> list[RunValue]:
-        """Return each run's value at each version, oldest run first.
-
-        For a branch, the main line's values after the fork are included, with negative positions. A run may
-        share only such a version with the others, and needs it to be put on their scale.
-        """
-        values = (
-            "run, value, low, high, points.rounds FROM points JOIN versions ON versions.id = points.version"
-        )
-        rest = f"LEFT JOIN runs ON runs.id = run WHERE series IN {sql_list(series)}"
+        """Return each run's value at each of the line's own versions, oldest run first."""
+        columns, runs = "place, run, value, low, high, points.rounds", "LEFT JOIN runs ON runs.id = run"
         if self.branch.is_main:
-            query = f"SELECT place, {values} {rest} AND place IS NOT NULL ORDER BY created"
-            return list(starmap(RunValue, self._execute(query)))
-        query = f"""
-            SELECT coalesce(own.place, CASE WHEN versions.place < :shared THEN versions.place
-                ELSE -1 - versions.place END) AS position, {values}
-            LEFT JOIN branch_versions AS own
-                ON own.project = :project AND branch = :branch AND own.version = versions.id
-            {rest} AND position IS NOT NULL ORDER BY created
-        """
+            source = f"points JOIN versions ON versions.id = version {runs} WHERE place IS NOT NULL"
+        else:
+            # CROSS JOIN makes SQLite start from the branch's few versions.
+            source = f"""
+                branch_versions AS own CROSS JOIN points USING (version) {runs}
+                WHERE own.project = :project AND branch = :branch
+            """
+        query = f"SELECT {columns} FROM {source} AND series IN {sql_list(series)} ORDER BY created"
         return list(starmap(RunValue, self._execute(query, self._parameters)))
+
+    def noise(self, series: Sequence[int]) -> list[float | None]:
+        """Return the noise of the newest run that ended on this line, in a list that is empty if none did."""
+        on_line = "place IS NOT NULL"
+        if not self.branch.is_main:
+            on_line = """place < :shared OR EXISTS (SELECT 1 FROM branch_versions AS own
+                WHERE own.project = :project AND branch = :branch AND own.version = versions.id)"""
+        query = f"""
+            SELECT noise FROM noise JOIN versions ON versions.id = version
+            WHERE series IN {sql_list(series)} AND ({on_line}) ORDER BY created DESC LIMIT 1
+        """
+        return [noise for (noise,) in self._execute(query, self._parameters)]
+
+    def had(self, id: str) -> bool:
+        """Return whether a commit is one of a branch's own, or was until a rebase or a force-push."""
+        return self.owns(id) or (not self.branch.is_main and id in self._reach.lost)
 
     def owns(self, id: str) -> bool:
         """Return whether a commit is one of a branch's own. That is never so on the main line."""

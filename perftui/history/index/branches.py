@@ -22,13 +22,15 @@ class Reach(msgspec.Struct, frozen=True):
     """Its commits that are not on the main line, whether they were measured or not."""
     shared: frozenset[str]
     """The fork, and its nearest ancestors."""
+    lost: frozenset[str] = frozenset()
+    """The commits that it had before a rebase or a force-push."""
 
 
 def read_lines(database: sqlite3.Connection, project: str) -> Lines:
     rows = database.execute("SELECT record FROM branch_records WHERE project = ? ORDER BY object", [project])
     records = [_DECODER.decode(record) for (record,) in rows]
-    query = "SELECT name, arrival FROM versions WHERE project = ?"
-    has_branches = any(each.branches for each in records)
+    query = "SELECT name, arrival FROM versions WHERE project = ? AND is_listed"
+    has_branches = any(each.branches or each.merged for each in records)
     return Lines(records, dict(database.execute(query, [project])) if has_branches else {})
 
 
@@ -60,7 +62,8 @@ def write_branches(
             fork, ancestors = _fork(database, project, line, len(line.commits) - len(commits))
             shared = _count_shared(fork, ancestors, main_line, places)
             branch = Branch(name, False, len(own), shared, fork, line.state)
-            branches.append((branch, Reach(frozenset(commits), frozenset(ancestors))))
+            lost = (line.ever & lines.off_main).difference(commits)
+            branches.append((branch, Reach(frozenset(commits), frozenset(ancestors), frozenset(lost))))
             rows = ((project, name, place, ids[id]) for place, id in enumerate(own, shared))
             database.executemany("INSERT INTO branch_versions VALUES (?, ?, ?, ?)", rows)
     encode = msgspec.json.encode

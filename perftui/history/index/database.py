@@ -91,6 +91,14 @@ MIGRATIONS = (
     CREATE INDEX branch_versions_in_order ON branch_versions (project, branch, place);
     CREATE TABLE off_main (project TEXT, version TEXT, PRIMARY KEY (project, version)) WITHOUT ROWID
     """,
+    # Each branch has its own noise, so this has the runs re-read to keep that of every run.
+    """
+    DELETE FROM objects WHERE name LIKE 'history/runs/%';
+    DROP TABLE noise;
+    CREATE TABLE noise (
+        series INTEGER, created REAL, version INTEGER NOT NULL, noise REAL, PRIMARY KEY (series, created)
+    ) WITHOUT ROWID
+    """,
 )
 """The SQL scripts that each advance the schema by one version. Never change one that was released."""
 IMPORTED = 0

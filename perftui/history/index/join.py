@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -23,12 +23,21 @@ class RunValue(Struct, frozen=True, order=True, gc=False):
     """The values of the rounds, packed as doubles."""
 
 
-def join(run_values: Sequence[RunValue], threshold: float, floor: float = 0.0) -> list[Point]:
-    """Return one point for each version, scaled to what the newest run's machines would measure.
+def run_scales(
+    run_values: Sequence[RunValue],
+    threshold: float,
+    floor: float,
+    fixed: Mapping[int, float] = {},
+    first: float | None = None,
+) -> dict[int, float]:
+    """Return the factor that puts each run's values on the scale of the newest run's machines.
 
     `run_values` must be ordered by run, oldest first. The scale between runs comes from the versions that
     they both measured. A difference there is ignored if it is below the relative `threshold` or the absolute
-    `floor`. Where several runs measured a version, the newest run's value is used.
+    `floor`.
+
+    For a branch's own values, the scale is the main line's. `fixed` has the factors of the runs that measured
+    that line too. If there are none, the oldest run gets the factor `first`.
     """
     runs: defaultdict[int, list[RunValue]] = defaultdict(list)
     for run_value in run_values:
@@ -36,19 +45,30 @@ def join(run_values: Sequence[RunValue], threshold: float, floor: float = 0.0) -
     newest: dict[int, RunValue] = {}
     factors: dict[int, float] = {}
     factor, min_gap = 1.0, math.log1p(threshold)
+    unit: float | None = None
     for run, of_run in runs.items():
         shared = [
             factors[old.run] * _disagreement(old, new, min_gap, floor)
             for new in of_run
             if (old := newest.get(new.position))
         ]
-        factor = factors[run] = sorted(shared)[len(shared) // 2] if shared else factor
+        factor = sorted(shared)[len(shared) // 2] if shared else factor
+        if run in fixed:
+            unit = unit or factor / fixed[run]
+            factor = fixed[run] * unit
+        factors[run] = factor
         for run_value in of_run:
             newest[run_value.position] = run_value
-    points = []
+    unit = unit or (1 / first if first else factor)
+    return {run: fixed.get(run, each / unit) for run, each in factors.items()}
+
+
+def scaled_points(run_values: Sequence[RunValue], scales: Mapping[int, float]) -> list[Point]:
+    """Return the newest run's value at each version, multiplied by that run's factor in `scales`."""
+    newest, points = {each.position: each for each in run_values}, []
     for position in sorted(newest):
         _, run, value, low, high, rounds = astuple(newest[position])
-        if (scale := factors[run] / factor) != 1 and low is not None and high is not None:
+        if (scale := scales[run]) != 1 and low is not None and high is not None:
             low, high = low * scale, high * scale
         points.append(Point(position, value * scale, low, high, value, rounds, run == IMPORTED))
     return points

@@ -2,9 +2,9 @@
 
 import re
 import sqlite3
-from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -15,7 +15,6 @@ from perftui.formats.rules import combined_rule, direction_from_rules, floor_wit
 from perftui.formats.sizes import split_size
 from perftui.history.changes import (
     current_changes,
-    imported_changes,
     is_below_floor,
     reversed_change,
     with_bisect_command,
@@ -24,7 +23,7 @@ from perftui.history.index.branch_view import BranchView, sql_list
 from perftui.history.index.branches import VERSION_COLUMNS
 from perftui.history.index.database import IMPORTED, connect, writing
 from perftui.history.index.imported import measured_as, with_edit
-from perftui.history.index.join import RunValue, join
+from perftui.history.index.track_values import TrackValues
 from perftui.history.index.write import Indexer
 from perftui.history.model import UNNAMED_MAIN, Branch, Change, Point, Project, RunFacts, RunSummary, Track
 from perftui.history.projects.describe import current_name
@@ -50,7 +49,8 @@ class History:
         self._projects: dict[str, Project] = {}
         self._branches: dict[str, dict[str, Branch]] = {}
         self._views: dict[tuple[str, str], BranchView] = {}
-        self._cached_values: tuple[Track | None, list[RunValue]] = None, []
+        self._cached_values: TrackValues | None = None
+        self._cached_changes: tuple[object, list[Change]] = None, []
 
     @classmethod
     def of_run(cls, summary: RunSummary, project: Project) -> Self:
@@ -149,8 +149,7 @@ class History:
 
     def points(self, track: Track) -> list[Point]:
         """Return a track's points, oldest first."""
-        points = join(self._run_values(track), *self._threshold_and_floor(track))
-        return points[bisect_left(points, 0, key=lambda point: point.position) :]
+        return self._values(track).points(self._view(track.project, track.branch))
 
     def latest(self, track: Track) -> float:
         """Return the value at a track's newest version as it was measured, without scaling between runs."""
@@ -161,51 +160,37 @@ class History:
         return float(self._execute(query, (track.project, track.last)).fetchone()[0])
 
     def noise(self, track: Track) -> list[float | None]:
-        """Return a list with one item: the track's noise in the newest run that recorded it.
+        """Return a list with one item: the track's noise in the newest run on its line that recorded it.
 
         The item is None if that run could not estimate the noise. The list is empty if no run recorded any.
         """
-        query = (
-            f"SELECT noise FROM noise WHERE series IN {sql_list(track.series)} ORDER BY created DESC LIMIT 1"
-        )
-        return [noise for (noise,) in self._execute(query)]
+        return self._view(track.project, track.branch).noise(track.series)
 
     def changes(self, track: Track) -> list[Change]:
-        """Return a track's confirmed and suspected changes, from both runs and imports."""
+        """Return the confirmed and suspected changes on a track's line, from both runs and imports."""
+        view, main = self._view(track.project, track.branch), self.branch(track.project)
         found = self.found_by_runs(track)
-        if ":" not in track.metric:
-            threshold, floor = self._threshold_and_floor(track)
-            values = [each for each in self._run_values(track) if each.position >= 0]
-            imported = imported_changes(track, values, self.versions(track.project, track.branch), threshold)
-            found += [
-                self._with_acceptance(self._with_branch(with_edit(self._database, track, each), track))
-                for each in imported
-                if not is_below_floor(each, floor)
-            ]
-        return [with_bisect_command(each, *measured_as(self._database, track)) for each in found]
+        if not view.branch.is_main:
+            found += filter(view.has, self._imported_changes(replace(track, branch=main.name)))
+        return self._with_commands(found + self._imported_changes(track), track)
+
+    def own_changes(self, track: Track) -> list[Change]:
+        """Return a track's changes without those that its branch shares with the main line."""
+        view = self._view(track.project, track.branch)
+        stored = self._stored_changes(track)
+        if not view.branch.is_main:
+            stored = [each for each in stored if view.owns(each.version)]
+        return self._with_commands(self._current(stored, track) + self._imported_changes(track), track)
 
     def found_by_runs(self, track: Track, only_alerting: bool = False) -> list[Change]:
         """Return the confirmed and suspected changes that runs found in a track.
 
         With `only_alerting`, only runs that had a hook or a webhook configured count.
         """
-        query = f"""
-            SELECT change, better FROM changes JOIN runs ON runs.id = run JOIN series ON series.id = series
-            WHERE series IN {sql_list(track.series)} AND has_alerts >= ? ORDER BY created
-        """
-        changes, view = [], self._view(track.project, track.branch)
-        for stored, better in self._execute(query, [only_alerting]):
-            if view.has(change := msgspec.json.decode(stored, type=Change)):
-                changes.append(change if better == track.better else reversed_change(change))
-        abandoned, (_, floor) = self.project(track.project).abandoned, self._threshold_and_floor(track)
-        return [
-            self._with_acceptance(self._with_branch(replace(each, benchmark=track.benchmark), track))
-            for each in current_changes(changes)
-            if (each.version not in abandoned or view.owns(each.version)) and not is_below_floor(each, floor)
-        ]
+        return self._current(self._stored_changes(track, only_alerting), track)
 
     def changes_of_every_run(self, track: Track) -> list[Change]:
-        """Return a track's changes as each run reported them, dismissed ones too, oldest run first."""
+        """Return a track's changes on all lines as runs reported them, even dismissed ones, oldest first."""
         query = f"""
             SELECT change FROM changes JOIN runs ON runs.id = run
             WHERE series IN {sql_list(track.series)} ORDER BY created
@@ -221,6 +206,71 @@ class History:
         """Return the description of every run in the history, newest first."""
         rows = self._execute("SELECT facts FROM run_facts JOIN runs ON runs.id = run ORDER BY created DESC")
         return [msgspec.json.decode(facts, type=RunFacts) for (facts,) in rows]
+
+    def branches_of_runs(self, project: str) -> dict[str, list[str]]:
+        """Return the names of the lines that each of a project's runs measured, by the run's id.
+
+        A branch's run also measures the fork, so one version of the main line does not count beside others.
+        """
+        main, *others = (self._view(project, each.name) for each in self.branches(project))
+        query = """
+            SELECT runs.name, versions.name, place IS NOT NULL FROM runs JOIN listed ON run = runs.id
+            JOIN versions ON versions.id = version WHERE runs.project = ?
+        """
+        on_main, off_main = Counter[str](), defaultdict[str, list[str]](list)
+        for run, id, is_on_main in self._execute(query, [project]):
+            on_main[run] += is_on_main
+            off_main[run] += [] if is_on_main else [id]
+        lines = {}
+        for run, ids in off_main.items():
+            names = [view.branch.name for view in others if any(map(view.had, ids))]
+            lines[run] = [main.branch.name] * (on_main[run] > 1 or not names) + names
+        return lines
+
+    def branches_of_commit(self, project: str, id: str) -> list[str]:
+        """Return the branches that have a commit as their own or had it, or else the main line."""
+        main, *others = self.branches(project)
+        return [each.name for each in others if self._view(project, each.name).had(id)] or [main.name]
+
+    def _stored_changes(self, track: Track, only_alerting: bool = False) -> list[Change]:
+        """Return the changes that runs found in a track on all lines, oldest run first."""
+        if self._cached_changes[0] != (key := (track.series, track.better, only_alerting)):
+            query = f"""
+                SELECT change, better FROM changes JOIN runs ON runs.id = run
+                JOIN series ON series.id = series
+                WHERE series IN {sql_list(track.series)} AND has_alerts >= ? ORDER BY created
+            """
+            changes = []
+            for stored, better in self._execute(query, [only_alerting]):
+                change = msgspec.json.decode(stored, type=Change)
+                changes.append(change if better == track.better else reversed_change(change))
+            self._cached_changes = key, changes
+        return self._cached_changes[1]
+
+    def _current(self, stored: list[Change], track: Track) -> list[Change]:
+        """Return those of the runs' changes that are on a track's line, and that still stand."""
+        if not stored:
+            return []
+        view = self._view(track.project, track.branch)
+        abandoned, (_, floor) = self.project(track.project).abandoned, self._threshold_and_floor(track)
+        return [
+            self._with_acceptance(self._with_branch(replace(each, benchmark=track.benchmark), track))
+            for each in current_changes(filter(view.has, stored))
+            if (each.version not in abandoned or view.owns(each.version)) and not is_below_floor(each, floor)
+        ]
+
+    def _imported_changes(self, track: Track) -> list[Change]:
+        """Return the shifts in the imported values of the own versions of a track's line."""
+        if ":" in track.metric:
+            return []
+        return [
+            self._with_acceptance(self._with_branch(with_edit(self._database, track, each), track))
+            for each in self._values(track).imported_changes(self._view(track.project, track.branch))
+            if not is_below_floor(each, self._threshold_and_floor(track)[1])
+        ]
+
+    def _with_commands(self, changes: list[Change], track: Track) -> list[Change]:
+        return [with_bisect_command(each, *measured_as(self._database, track)) for each in changes]
 
     def _branches_of(self, project: str) -> dict[str, Branch]:
         if project not in self._branches:
@@ -276,10 +326,16 @@ class History:
             self._views[key] = BranchView(self._database, project, found)
         return self._views[key]
 
-    def _run_values(self, track: Track) -> list[RunValue]:
-        if self._cached_values[0] != track:
-            self._cached_values = track, self._view(track.project, track.branch).run_values(track.series)
-        return self._cached_values[1]
+    @cached_property
+    def _run_order(self) -> dict[int, int]:
+        rows = self._execute("SELECT id FROM runs ORDER BY created")
+        return {IMPORTED: -1} | {id: number for number, (id,) in enumerate(rows)}
+
+    def _values(self, track: Track) -> TrackValues:
+        if not self._cached_values or self._cached_values.series != track.series:
+            main, limits = self._view(track.project, None), self._threshold_and_floor(track)
+            self._cached_values = TrackValues(track, main, *limits, self._run_order)
+        return self._cached_values
 
     def _with_branch(self, change: Change, track: Track) -> Change:
         """Return a change with the track's branch, or with the main one if it happened before the fork."""

@@ -33,10 +33,7 @@ from perftui.stats.shifts import t_critical
 
 _Row = tuple[int, int, int, float, float | None, float | None, bytes]
 _ADD_POINTS = "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?, ?)"
-_ADD_NOISE = """
-    INSERT INTO noise VALUES (?, ?, ?) ON CONFLICT (series) DO UPDATE
-    SET created = excluded.created, noise = excluded.noise WHERE excluded.created >= created
-"""
+_ADD_NOISE = "INSERT OR REPLACE INTO noise VALUES (?, ?, ?, ?)"
 # A version's details from git, which include an author, take priority over those from a result file.
 _ADD_VERSION = """
     INSERT INTO versions
@@ -132,7 +129,11 @@ class Indexer:
             for each in values
         )
         self._database.executemany(_ADD_POINTS, points)
-        noises = zip(series.values(), repeat(facts.created), summary.noise, strict=False)
+        noises = (
+            (series[key], facts.created, ids[values[-1].version], noise)
+            for (key, values), noise in zip(summary.series, summary.noise, strict=False)
+            if values
+        )
         self._database.executemany(_ADD_NOISE, noises)
         execute("DELETE FROM changes WHERE run = ?", [run])
         for change in summary.changes:

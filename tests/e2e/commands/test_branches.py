@@ -196,3 +196,25 @@ def test_a_fix_on_a_merged_release_branch_is_no_regression_of_the_next_release(p
         ("1.x", patch, "improvement"),
         ("main", merge, "improvement"),
     ]
+
+
+@pytest.mark.parametrize("commands", [("collect", "run"), ("collect", "collect"), ("run", "collect")])
+def test_a_slow_merged_tag_is_no_step_among_the_commits_of_main(project, perftui, commands):
+    (root,) = project.history(1, ["a"])
+    fork = commit_to(project, "main", 1, note="fork")
+    tagged = commit_to(project, "1.x", 3, fork)
+    commit_to(project, "1.x", 1)
+    project.git("switch", "-q", "main")
+    main = [root, fork, project.commit()]
+    project.git("merge", "-q", "--no-edit", "1.x")
+    main += [project.git("rev-parse", "HEAD"), project.commit()]
+    for tag, id in {"v1": root, "v1.1": tagged, "v2": main[-1]}.items():
+        project.git("tag", tag, id)
+    selections = [{"range": f"{root}..main"}, {"tags": "v*"}]
+    for command, versions in zip(commands, selections[:: -1 if commands[0] == "run" else 1], strict=True):
+        project.configure(versions=versions, measure={"confirm": True}, fleet={"local": 1})
+        perftui(command)
+
+    assert points_of(perftui) == [(id, 0.001) for id in main]
+    assert changes(perftui) == []
+    assert changes(perftui, "--branch", "1.x") == [("1.x", tagged, "regression")]
