@@ -25,7 +25,7 @@ def publish(
     with open_history(config, store) as history:
         projects = publish_site(history, folder)["projects"]
     if projects:
-        benchmarks = sum(project["counts"]["benchmarks"] for project in projects)
+        benchmarks = sum(project["benchmarks"] for project in projects)
         print_stderr(f"Published {count(benchmarks, 'benchmark')} of {count(len(projects), 'project')}.")
     else:
         print_stderr("The history is empty. `perftui run`, `collect` and `import` add to it.")

@@ -29,14 +29,17 @@ class FindingBuilder:
         self._remarks = remarks
 
     def for_track(self, track: Track, points: Sequence[Point]) -> list[dict[str, Any]]:
-        """Return a track's current findings."""
-        return [self._finding(track, points, change) for change in self._history.changes(track)]
+        """Return a track's current findings at the own commits of its line."""
+        return [self._finding(track, points, change) for change in self._history.own_changes(track)]
 
     def superseded(
-        self, track: Track, points: Sequence[Point], current: Sequence[Mapping[str, Any]]
+        self,
+        track: Track,
+        points: Sequence[Point],
+        current: Sequence[Mapping[str, Any]],
+        changes: Sequence[Change],
     ) -> list[dict[str, Any]]:
-        """Return what runs found in a track besides its `current` findings, and what became of it."""
-        changes = self._history.changes_of_every_run(track)
+        """Return those of the runs' `changes` that are not `current` findings, and what became of each."""
         standing = {each["version"]: each["run"] for each in current if each["run"]}
         findings = []
         for change in changes:
@@ -56,6 +59,7 @@ class FindingBuilder:
             remarks = ["The benchmark's own source changed too."] if change.benchmark_changed else []
             remarks = [change.acceptance, *remarks] if change.acceptance else remarks
         return identity(track) | {
+            "branch": track.branch,
             "previous": change.previous,
             "version": change.version,
             "subject": version.subject,
@@ -103,7 +107,7 @@ def _what_became_of(change: Change, standing_run: str | None, changes: Sequence[
     for other in reversed(changes):
         if other.version == change.version and other.status is Status.DISMISSED:
             return f"Run {other.run} measured this change too, and dismissed it."
-    return "The history no longer lists this change: its commit was abandoned, or it is below the floor."
+    return "The history no longer lists this change: a commit left this line, or it is below the floor."
 
 
 def rank(finding: Mapping[str, Any]) -> tuple[bool, bool, float]:

@@ -17,7 +17,7 @@ from perftui.report.web.chunks import literal
 
 _ASSETS = files(__package__) / "assets"
 _SHARED_SCRIPTS = (
-    *("dom", "format", "data", "route", "theme", "labels", "widgets"),
+    *("dom", "format", "data", "route", "theme", "labels", "widgets", "branches"),
     *(
         "chart/scales",
         "chart/axes",

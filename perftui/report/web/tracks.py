@@ -38,7 +38,8 @@ def recent_rounds(points: Sequence[Point]) -> list[tuple[int, list[float]]]:
 
 
 def track_chunk(points: Sequence[Point]) -> dict[str, Any]:
-    positions, values, lows, highs, measured, _, imported = zip(*map(astuple, points), strict=True)
+    columns = zip(*map(astuple, points), strict=True) if points else [()] * len(Point.__struct_fields__)
+    positions, values, lows, highs, measured, _, imported = columns
     return {
         "positions": packed(positions),
         "values": packed(values),
@@ -88,6 +89,7 @@ def spark(points: Sequence[Point]) -> list[int]:
     values = np.array([point.value for point in points])
     values /= np.abs(values).max() or 1.0
     if len(values) > _SPARK_POINTS:
-        values = np.array([part.mean() for part in np.array_split(values, _SPARK_POINTS)])
+        edges = np.arange(_SPARK_POINTS + 1) * len(values) // _SPARK_POINTS
+        values = np.add.reduceat(values, edges[:-1]) / np.diff(edges)
     middle = (values.max() + values.min()) / 2
     return [round(50 + 100 * each) for each in (values - middle) / full_height(values.tolist(), 0.1)]

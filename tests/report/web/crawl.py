@@ -20,6 +20,7 @@ _CHOICES = """async () => {
             if (option === selectedIndex) continue;
             lists()[at].selectedIndex = option;
             lists()[at].dispatchEvent(new Event("change"));
+            while (location.hash === here) await new Promise((resolve) => setTimeout(resolve));
             found.push(location.hash);
             await drawn();
             location.hash = here;

@@ -3,6 +3,7 @@
 import hashlib
 import random
 
+from perftui.history.branches.records import BranchCommits, BranchRecord, BranchState
 from perftui.history.index.database import connect, writing
 from perftui.history.index.query import History
 from perftui.history.index.write import Indexer
@@ -70,12 +71,14 @@ def summary(project, configuration, versions, benchmarks, steps=(), factor=1.0, 
     return RunSummary(facts, versions, (), tuple(series), tuple(changes))
 
 
-def history_of(summaries, project):
+def history_of(summaries, project, records=()):
     database = connect(None)
     with writing(database):
         indexer = Indexer(database)
         for number, each in enumerate(summaries):
             indexer.add_run(f"run-{number}", each)
+        for number, record in enumerate(records):
+            indexer.add_branch_record(f"branches-{number:04}", record)
         indexer.put_in_order()
     return History(database, project)
 
@@ -127,6 +130,44 @@ def awkward():
         ),
     ]
     return history_of(summaries, Project("shop", retired=("old/.*",)))
+
+
+RELEASE = "release/1.x-with-long-term-support"
+
+
+def branched(main="trunk", has_main=True):
+    """Return a history whose main line is m1 to m6. `RELEASE` leaves it at m3, and `next` at m5.
+
+    `parse` doubles at m2, m5 and r2, and halves at n1. The run of `next` had machines twice as slow.
+    """
+
+    def values(parse, **more):
+        sizes = {f"sort/size={n}": {id: each * n for id, each in parse.items()} for n in (1, 2)}
+        return {"parse": parse, **sizes, **more}
+
+    def doubled(previous, version, ratio=2.0):
+        return ("parse", previous, version, ratio, Status.CONFIRMED)
+
+    on_main = {"m1": 1.0, "m2": 2.0, "m3": 2.0, "m4": 2.0, "m5": 4.0, "m6": 4.0}
+    of_main = [
+        measured(values(on_main, late={"m6": 1.0}), changes=[doubled("m1", "m2"), doubled("m4", "m5")]),
+        measured({"parse": {"m2": 3.0, "m6": 9.0}}, configuration="arm", run=2),
+        measured(values({"1.0": 3.0}), "rival", run=3),
+    ]
+    fork = {"m3": 2.0} if has_main else {}
+    summaries = [
+        *(of_main if has_main else ()),
+        measured(
+            values(fork | {"r1": 2.0, "r2": 4.0}, backport={"r2": 1.0}), run=4, changes=[doubled("r1", "r2")]
+        ),
+    ]
+    if has_main:
+        summaries.append(measured(values({"m5": 8.0, "n1": 4.0}), run=5, changes=[doubled("m5", "n1", 0.5)]))
+    branches = (
+        BranchCommits(RELEASE, ("r1", "r2"), fork=Version("m3"), state=BranchState.MERGED),
+        BranchCommits("next", ("n1",), fork=Version("m5")),
+    )
+    return history_of(summaries, None, [BranchRecord("shop", 0, main, branches=branches)])
 
 
 def shop():

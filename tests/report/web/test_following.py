@@ -92,6 +92,31 @@ def test_a_run_in_progress_is_shown_and_stays_out_of_the_history(project, perftu
     assert len(tab.rows()) == 1
 
 
+def test_a_run_in_progress_on_a_branch_stays_off_the_main_line(project, perftui, served, tab, tmp_path):
+    barrier, count = Barrier(tmp_path / "barrier"), tmp_path / "count"
+    script = f'echo >> "{count}"; if [ "$(wc -l < "{count}")" -gt 4 ]; then {barrier.wait}; fi'
+    (fork,) = project.history(1, ["a"], script)
+    project.git("switch", "-q", "-c", "feature")
+    own = project.commit({"value": "2"})
+    project.configure(measure={"rounds": 4})
+    served()
+    run = perftui.start("run", "--range", "main..feature")
+    try:
+        tab.page.wait_for_selector("#branch option:text-is('main')", state="attached")
+        tab.go("benchmarks", benchmark="a", branch="feature")
+        tab.page.wait_for_function("document.querySelectorAll('tbody tr').length === 2")
+        assert [row[0] for row in tab.rows()] == [own[:7], fork[:7]]
+        tab.click("Runs")
+        assert tab.texts("tbody .tag") == ["running"]
+        tab.go("benchmarks", benchmark="a", branch="main")
+        assert [row[0] for row in tab.rows()] == [fork[:7]]
+        tab.click("Runs")
+        assert tab.texts(".empty h2") == ["No runs"]
+    finally:
+        barrier.open()
+        assert run.wait(120) == 0
+
+
 def test_collected_commits_appear(project, perftui, served, tab):
     project.history(2)
     project.configure()

@@ -6,7 +6,7 @@ import pytest
 
 from perftui.model.findings import Status
 from tests.report.web.crawl import crawl
-from tests.report.web.histories import COMMIT_URL, awkward, history_of, measured
+from tests.report.web.histories import COMMIT_URL, awkward, branched, history_of, measured
 from tests.report.web.phone_layout import assert_fits
 from tests.report.web.test_site import port_of
 from tests.support.projects.explained import slowed_run
@@ -39,6 +39,27 @@ def slowed(project):
 
 def test_a_site_with_gaps_a_rerun_and_a_rival(phone, publish):
     assert crawl(phone, publish(awkward()), assert_fits) == SITE
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("has_main", [True, False])
+def test_a_site_with_branches(phone, publish, has_main):
+    assert crawl(phone, publish(branched(has_main=has_main)), assert_fits) == SITE
+
+
+def test_a_run_on_a_branch_its_report_and_its_site(project, perftui, tab, report, tmp_path):
+    project.commit({"bench": BENCH, "names": "a\n", "value": "10"})
+    project.git("switch", "-q", "-c", "feature")
+    project.commit({"value": "20"})
+    project.configure(measure={"rounds": 3, "confirm": True})
+    perftui("run", "--range", "main..feature")
+    assert crawl(tab, report()) == REPORT
+
+    assert crawl(tab, Path(perftui.output("publish", "-o", tmp_path / "site").strip()).as_uri()) == SITE
+    tab.go("runs", branch="feature")
+    tab.click(tab.texts("tbody a")[0])
+    tab.click("Its findings on feature")
+    assert tab.texts(".finding .tag") == ["confirmed regression", "on feature"]
 
 
 def test_a_run_its_rerun_and_their_site_both_published_and_served(project, perftui, tab, report, tmp_path):

@@ -62,18 +62,15 @@ function unpacked(column) {
     : [];
 }
 
-/** Return a track: its entry in the catalogue, together with its points, findings and rounds. */
-async function loadTrack(entry) {
-  const chunk = await load(entry.chunk);
+/** Return an entry of a catalogue, with its rounds and the points and findings of its line's own versions. */
+async function loadOwnTrack(entry) {
+  const stored = await load(entry.chunk),
+    chunk = entry.slot === undefined ? stored : stored[entry.slot];
   const columns = ["positions", "values", "lows", "highs", "measured"].map((name) => [
     name,
     unpacked(chunk[name]),
   ]);
   return { ...entry, ...chunk, ...Object.fromEntries(columns) };
-}
-
-async function loadVersions(project) {
-  return (await load(project.versions)).map(([id, subject, author, time]) => ({ id, subject, author, time }));
 }
 
 /** Return a key that is equal for tracks that measure the same thing, in any project or configuration. */

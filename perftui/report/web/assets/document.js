@@ -96,4 +96,4 @@ async function drawSection({ heading, caption, blocks }, project) {
 const drawSections = (sections, project) => Promise.all(sections.map((each) => drawSection(each, project)));
 
 /** Return whether there are series to chart. A hunt has none, nor has a run that measured nothing. */
-const hasSeries = () => !site.report || site.projects[0].configurations.length > 0;
+const hasSeries = () => !site.report || site.projects[0].branches[0].configurations.length > 0;

@@ -53,7 +53,7 @@ function findingItem(finding, project) {
   const links = [
     finding.run &&
       !site.report &&
-      h("a", { href: linkTo("runs", { run: finding.run }) }, `Run ${finding.run}`),
+      h("a", { href: linkTo("runs", { run: finding.run, branch: finding.branch }) }, `Run ${finding.run}`),
     ...shownViews().map((view) => view.findingLink?.(finding)),
   ].filter(Boolean);
   return h(
@@ -67,6 +67,7 @@ function findingItem(finding, project) {
         tag(`${finding.status} ${finding.regression ? "regression" : "improvement"}`, tone),
         finding.accepted && tag("accepted"),
         finding.retired && tag("retired"),
+        hasBranches(project) && tag(`on ${finding.branch}`),
         project.configurations.length > 1 && tag(finding.configuration),
       ),
       h("p", describeChange(finding), place),

@@ -1,28 +1,52 @@
 // Opening a link that leaves something out, or whose names have changed since it was made.
 
-/** Return whether a project has the benchmark, the run and the versions that the address names. */
-async function fitsAddress(project) {
-  const has = async (name, key, valuesOf) =>
-    param(name) === null || (await load(project[key])).some((each) => valuesOf(each) === param(name));
+/** Return whether a line has the benchmark, the run and the versions that the address names. */
+async function fitsAddress(line) {
+  const has = async (name, loadItems, fits) =>
+    param(name) === null || (await loadItems()).some((each) => fits(each, param(name)));
   const checks = await Promise.all([
-    has("benchmark", "catalogue", (track) => track.benchmark),
-    has("run", "runs", (run) => run.id),
-    ...["at", "from", "to"].map((name) => has(name, "versions", ([id]) => id)),
+    has(
+      "benchmark",
+      () => load(line.catalogue),
+      (track, name) => track.benchmark === name,
+    ),
+    has(
+      "run",
+      () => load(line.runs),
+      (run, id) => run.id === id && run.branches.includes(line.branch),
+    ),
+    ...["at", "from", "to"].map((name) =>
+      has(
+        name,
+        () => loadVersions(line),
+        (version, id) => version.id === id,
+      ),
+    ),
   ]);
-  return checks.every(Boolean) && param("rival") !== project.name;
+  return checks.every(Boolean) && param("rival") !== line.name;
 }
 
-/** Return the project that the address names. If it names none, return the first that it can mean. */
+/**
+ * Return the line that the address names, or the first that it can mean if it leaves out the project or the
+ * branch. For an unknown branch, return only the project, and for an unknown project, undefined.
+ */
 async function projectOfAddress() {
-  if (param("project") !== null) return site.projects.find((each) => each.name === param("project"));
-  let [found] = site.projects;
-  for (const project of site.projects.length > 1 ? site.projects : []) {
-    if (await fitsAddress(project)) {
-      found = project;
+  const [name, branch] = SCOPE.map(param),
+    projects = site.projects.filter((each) => name === null || each.name === name);
+  const lines = projects
+    .flatMap((project) =>
+      (branch === null ? branchNames(project) : [branch]).map((each) => lineOf(project, each)),
+    )
+    .filter(Boolean);
+  let found = lines[0] ?? projects[0];
+  for (const line of lines.length > 1 ? lines : []) {
+    if (await fitsAddress(line)) {
+      found = line;
       break;
     }
   }
-  remember({ project: found?.name });
+  // A run's report has no branches to choose from.
+  if (found) remember({ project: found.name, branch: site.report ? null : (found.branch ?? branch) });
   return found;
 }
 

@@ -1,7 +1,7 @@
 // The page's address, which holds the view and every choice made in it: #/view?name=value.
 
 /** The parameters that say whose results are shown. A link to another view keeps them. */
-const SCOPE = ["project"];
+const SCOPE = ["project", "branch"];
 /** The changes to an address that undo what the reader did in its chart. */
 const WHOLE_CHART = { from: null, to: null, low: null, high: null, hide: null };
 const NO_TRACK = { benchmark: null, metric: null, unit: null, ...WHOLE_CHART };

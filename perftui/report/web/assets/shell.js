@@ -7,7 +7,7 @@ const main = document.querySelector("main"),
 /**
  * Add a view. It is an object with these members:
  *   id, title, order         Its name in the address, its name in the navigation, and its position there.
- *   draw(project, section)   Return its elements, or a promise of them.
+ *   draw(project, section)   Return its elements, or a promise of them. See branches.js for `project`.
  *   searches                 What its search box filters, such as "benchmarks". Optional.
  *   isShown()                Return whether the navigation lists it. Optional.
  *   isSection                If true, it needs a section of the data under its id, which `draw` gets.
@@ -44,6 +44,13 @@ async function contentOf(view, project) {
       ),
     );
   }
+  if (project && (!project.branch || (hasBranches(project) && !project.configurations.length))) {
+    const title = project.branch ? `${project.branch} has no results yet` : "There is no such branch",
+      href = linkTo("findings", { branch: project.opening });
+    const why =
+      !project.branch && "A branch is not listed once all its measured commits are on the main line. ";
+    return card(empty(title, why, h("a", { href }, `Go to ${project.opening}`)));
+  }
   if (!view || !project) {
     const href = project ? linkTo("findings") : "#/findings";
     return card(
@@ -52,7 +59,8 @@ async function contentOf(view, project) {
   }
   try {
     const notice = await updateTrackInAddress(project);
-    return [notice, await view.draw(project, view.isSection && (await load(site.sections[view.id])))];
+    const sections = view.isSection && (await load(site.sections[view.id]));
+    return [forkNote(project), notice, await view.draw(project, sections)];
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
     const link = h("a", { href: linkTo(view.id) }, `See what ${view.title} has`);
@@ -64,8 +72,8 @@ function drawFrame(view, project) {
   const names = site.projects.map((each) => each.name);
   const onchange = ({ target }) =>
     location.assign(address(route().view, { project: names[target.selectedIndex] }));
-  // An address that names an unknown project must not pass it on.
-  const viewLink = (id) => (project ? linkTo(id) : address(id, {}));
+  // An address that names an unknown project or branch must not pass it on.
+  const viewLink = (id) => (project?.branch ? linkTo(id) : address(id, { project: project?.name }));
   document.querySelector(".brand").href = viewLink("findings");
   fill(
     document.getElementById("project"),
@@ -78,6 +86,7 @@ function drawFrame(view, project) {
         )
       : site.title,
   );
+  fill(document.getElementById("branch"), project && branchPicker(project));
   fill(
     document.querySelector("nav"),
     shownViews().map((each) =>
@@ -90,7 +99,11 @@ function drawFrame(view, project) {
   );
   searchBox.placeholder = searchBox.ariaLabel = `Search ${searchingView().searches}`;
   if (searchBox.value !== (param("q") ?? "")) searchBox.value = param("q") ?? "";
-  document.title = [param("benchmark") ?? view?.title, names.length > 1 ? project?.name : site.title]
+  document.title = [
+    param("benchmark") ?? view?.title,
+    !project?.isMain && project?.branch,
+    names.length > 1 ? project?.name : site.title,
+  ]
     .filter(Boolean)
     .join(" · ");
 }

@@ -1,6 +1,6 @@
 // The chart of tracks over versions, with their intervals and changes.
 
-function pointTooltip(track, at, version) {
+function pointTooltip(project, track, at, version) {
   const range = interval(track.lows[at], track.highs[at], track.unit),
     measured = track.measured[at];
   const isRescaled =
@@ -10,12 +10,13 @@ function pointTooltip(track, at, version) {
     track.label,
     `${abridged(shortId(version.id), 60)} ${version.subject}`,
     [version.author, day(version.time), track.imported[at] === "1" && "imported"].filter(Boolean).join(" · "),
+    track.positions[at] < project.sharedVersions && `On ${mainLineOf(project).branch}, before the fork`,
     isRescaled && `Measured as ${quantity(measured, track.unit)} on the machines of that time`,
   ];
 }
 
 /** Return the marks of a track: the band of its intervals, and its line. `xs` has an x for each point. */
-function trackMarks(track, number, xs, versions, size) {
+function trackMarks(project, track, number, xs, versions, size) {
   const shared = { name: track.label, xs, colour: seriesColour(number) };
   const edge = (bounds) => track.values.map((value, at) => (isKnown(bounds[at]) ? bounds[at] : value) / size);
   return [
@@ -23,7 +24,7 @@ function trackMarks(track, number, xs, versions, size) {
     lineMark({
       ...shared,
       ys: track.values.map((value) => value / size),
-      tooltip: (at) => pointTooltip(track, at, versions[track.positions[at]]),
+      tooltip: (at) => pointTooltip(project, track, at, versions[track.positions[at]]),
     }),
   ];
 }
@@ -65,8 +66,17 @@ function valueRange(tracks, [from, to], size) {
   return [(low - room) / size, (high + room) / size];
 }
 
-/** Return the chart of tracks of one project. `onPick` is called with the version that the reader clicks. */
-function trendChart(tracks, versions, onPick) {
+/** Return a list with the mark of a branch's fork, at a value of x. It is empty for the main line. */
+function forkMarks(project, value) {
+  if (!project.sharedVersions) return [];
+  const main = abridged(mainLineOf(project).branch, 24),
+    fork = project.fork ? `fork at ${abridged(shortId(project.fork), 16)}` : "fork";
+  const names = [44, 20, 10].map((most) => abridged(project.branch, most));
+  return [forkMark(value, [`${main}, ${fork}`, main], names)];
+}
+
+/** Return the chart of tracks of one line. `onPick` is called with the version that the reader clicks. */
+function trendChart(project, tracks, versions, onPick) {
   const positionOf = new Map(versions.map((version, position) => [version.id, position]));
   const first = Math.min(...tracks.map((each) => each.positions[0])),
     last = Math.max(...tracks.map((each) => each.positions.at(-1)));
@@ -89,7 +99,8 @@ function trendChart(tracks, versions, onPick) {
   const naming = versionNaming([...positionOf.keys()], first, last);
   const chosen = positionOf.get(param("at"));
   const marks = [
-    ...tracks.flatMap((track, number) => trackMarks(track, number, track.positions, versions, size)),
+    ...forkMarks(project, project.sharedVersions - 0.5),
+    ...tracks.flatMap((track, number) => trackMarks(project, track, number, track.positions, versions, size)),
     ...tracks.map((track) => changeMark(track, positionOf, size)),
   ];
   if (chosen !== undefined) marks.unshift(ruleMark(chosen, true));

@@ -174,3 +174,22 @@ const ruleMark = (value, isDotted = false) => ({
   draw: ({ x, y }) =>
     h("path.rule", { d: `M${x.pixelOf(value)},${y.start}V${y.end}`, "stroke-dasharray": isDotted && "3 3" }),
 });
+
+/** A shade over the chart up to a value of the x axis, with a rule there and a label on each side of it. */
+const forkMark = (value, before, after) => ({
+  draw({ x, y }) {
+    const at = clamp(x.pixelOf(value), x.start, x.end);
+    // Of the texts for one side, the first that fits is shown.
+    const label = (texts, room, anchor, left) => {
+      const text = texts.find((each) => textWidth(each) + 12 <= room);
+      return text && h("text", { x: left, y: y.end + 10, "text-anchor": anchor }, text);
+    };
+    return h(
+      "g.fork",
+      h("rect", { x: x.start, y: y.end, width: at - x.start, height: y.start - y.end }),
+      at > x.start && at < x.end && ruleMark(value).draw({ x, y }),
+      label(before, at - x.start, "end", at - 6),
+      label(after, x.end - at, "start", at + 6),
+    );
+  },
+});

@@ -94,12 +94,16 @@ function versionTable(project, track, versions) {
   const [shown, pager] = paged([...track.positions.keys()].reverse(), 15);
   const rows = shown.map((at) => {
     const { id, subject, time } = versions[track.positions[at]],
-      isImported = track.imported[at] === "1",
+      tags = [
+        track.positions[at] < project.sharedVersions && tag(mainLineOf(project).branch),
+        id === project.fork && tag("fork"),
+        track.imported[at] === "1" && tag("imported"),
+      ].filter(Boolean),
       range = interval(track.lows[at], track.highs[at], track.unit),
       step = relativeChange(track.values[at - 1], track.values[at]);
     return [
       commitLink(project, id),
-      (subject || isImported) && h("span.tags", subject, isImported && tag("imported")),
+      (subject || tags.length > 0) && h("span.tags", subject, tags),
       day(time) && h("span.muted.tight", day(time)),
       quantity(track.values[at], track.unit),
       range && h("span.muted", range),
@@ -143,7 +147,7 @@ async function detail(project, catalogue) {
     { configuration } = fitting.find((each) => each.configuration === wanted) ?? fitting[0];
   remember({ configuration });
   const entry = pickedTrack(fitting.filter((each) => each.configuration === configuration));
-  const [track, versions] = await Promise.all([loadTrack(entry), loadVersions(project)]);
+  const [track, versions] = await Promise.all([loadTrack(project, entry), loadVersions(project)]);
   const { oldest, newest, unit } = track,
     overall = relativeChange(oldest.value, newest.value);
   // A metric that was measured in several units has a track for each.
@@ -203,7 +207,7 @@ async function detail(project, catalogue) {
         `${ZOOM_HINT} Choose a point for its commit. The band is the interval, and triangles mark changes.`,
         zoomButtons([track], versions),
       ),
-      trendChart([track], versions, ({ id }) => choose({ at: id })),
+      trendChart(project, [track], versions, ({ id }) => choose({ at: id })),
       chosenVersion(project, track, versions),
     ),
     findings.length > 0 && card(cardHead("Changes"), findingList(findings, project), pager),

@@ -58,7 +58,7 @@ addView({
     if (!chosen) return [top, card(noMatch())];
     const [versions, ...tracks] = await Promise.all([
       loadVersions(project),
-      ...chosen.filter(Boolean).map(loadTrack),
+      ...chosen.filter(Boolean).map((entry) => loadTrack(project, entry)),
     ]);
     return [
       top,
@@ -69,6 +69,7 @@ addView({
           zoomButtons(tracks, versions),
         ),
         trendChart(
+          project,
           tracks.map((track) => ({ ...track, label: track.configuration })),
           versions,
         ),

@@ -7,7 +7,7 @@ const FILTERS = new Map([
   ["accepted", (each) => each.accepted],
 ]);
 
-/** Return the numbers of a run's findings, by the kinds that `_kind` in index.py gives a project's. */
+/** Return the numbers of a run's findings, by the kinds that `_kind` in line.py gives a project's. */
 function countsOf(findings) {
   const kindOf = ({ accepted, status, regression }) =>
     accepted ? "accepted" : status === "suspected" ? status : regression ? "regression" : "improvement";
@@ -27,7 +27,7 @@ async function findingsOfRun(project, id) {
 async function pageOfFindings(project, ofRun) {
   const size = 20,
     { counts, firstFindings } = project;
-  if (!ofRun && !["q", "show", "page"].some(param))
+  if (firstFindings && !ofRun && !["q", "show", "page"].some(param))
     return paged(firstFindings, size, "page", counts.findings);
   const wanted = (ofRun || (await load(project.findings))).filter(FILTERS.get(param("show")) ?? Boolean);
   return paged(
@@ -41,6 +41,19 @@ async function pageOfFindings(project, ofRun) {
     ]),
     size,
   );
+}
+
+const onBranch = (project) => (hasBranches(project) ? ` on ${project.branch}` : "");
+
+/** Return the words under a site's heading. */
+function introduction(project) {
+  if (project.isMain) return `What changed in ${project.name}${onBranch(project)}, and where.`;
+  const main = mainLineOf(project),
+    link = h("a", { href: linkTo("findings", { branch: main.branch }) }, `the findings of ${main.branch}`);
+  return [
+    `What changed in ${project.name} on ${project.branch} since the fork.`,
+    project.sharedVersions > 0 && main.configurations.length > 0 && [" For earlier changes, see ", link, "."],
+  ];
 }
 
 /** Return the tiles with the counts, and the list of findings with its filters. */
@@ -58,7 +71,8 @@ async function findingsOverview(project) {
     ...(ofRun ? [] : [figure("Benchmarks", counts.benchmarks), figure("Versions", counts.versions)]),
   );
   const toAll = ofRun && h("a", { href: linkTo("findings") }, "See the findings of all runs");
-  if (ofRun && !counts.findings) return [counters, card(empty(`Run ${run} found no changes`, toAll))];
+  if (ofRun && !counts.findings)
+    return [counters, card(empty(`Run ${run} found no changes${onBranch(project)}`, toAll))];
   if (!counts.findings) {
     // Only a site shows the card, as a run's report has its own section to say that nothing changed.
     const advice = project.missing
@@ -102,5 +116,5 @@ addView({
   draw: async (project) =>
     site.report
       ? reportPage(project)
-      : [heading("Findings", `What changed in ${project.name}, and where.`), await findingsOverview(project)],
+      : [heading("Findings", introduction(project)), await findingsOverview(project)],
 });

@@ -69,7 +69,7 @@ function leadChart(rows, [rival, project]) {
  */
 async function historyChart(row, projects) {
   const [tracks, versions] = await Promise.all([
-    Promise.all(row.map(loadTrack)),
+    Promise.all(row.map((entry, side) => loadTrack(projects[side], entry))),
     Promise.all(projects.map(loadVersions)),
   ]);
   const isDated = tracks.every((track, side) =>
@@ -84,7 +84,10 @@ async function historyChart(row, projects) {
     const xs = track.positions.map((position) =>
       isDated ? versions[side][position].time : position - track.positions.at(-1),
     );
-    return trackMarks(track, number, xs, versions[side], size);
+    const last = track.positions.findLastIndex((position) => position < projects[side].sharedVersions);
+    const fork =
+      side && last >= 0 ? forkMarks(projects[side], (xs[last] + (xs[last + 1] ?? xs[last])) / 2) : [];
+    return [...fork, ...trackMarks(projects[side], track, number, xs, versions[side], size)];
   });
   const { positions } = tracks[1];
   // The address counts from the project's own versions, which stay where they are when more are added.
@@ -114,11 +117,11 @@ addView({
   searches: "benchmarks",
   isShown: () => !site.report,
   async draw(project) {
-    const others = site.projects.filter((each) => each !== project),
+    const others = site.projects.filter((each) => each.name !== project.name),
       rivals = others.map((each) => each.name);
-    const rival = others[rivals.indexOf(picked("rival", rivals, "project"))],
+    const other = others[rivals.indexOf(picked("rival", rivals, "project"))],
       note = "Two projects on the benchmarks that both have.";
-    if (!rival)
+    if (!other)
       return [
         heading("Rivals", note),
         card(
@@ -129,6 +132,9 @@ addView({
           ),
         ),
       ];
+    const rival = lineOf(other, param("rivalBranch") ?? other.opening);
+    if (!rival) throw new NotFound("branch");
+    remember({ rivalBranch: rival.branch });
     const shared = project.configurations.filter((name) => rival.configurations.includes(name));
     const ours = picked("configuration", [...shared, ...project.configurations]);
     const theirs = picked(
@@ -148,7 +154,12 @@ addView({
       `${project.name} against ${rival.name}`,
       note,
       picker("Rival", "rival", rivals, rival.name, () => ({
+        rivalBranch: null,
         configuration: null,
+        theirs: null,
+        ...NO_TRACK,
+      })),
+      picker("Rival's branch", "rivalBranch", branchNames(rival), rival.branch, () => ({
         theirs: null,
         ...NO_TRACK,
       })),

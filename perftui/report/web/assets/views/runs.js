@@ -31,7 +31,7 @@ function timeline(instances) {
   });
 }
 
-async function detail(run) {
+async function detail(project, run) {
   const [instances, pager] = paged((await load(run.chunk))[run.position], 32);
   const rows = instances.map(({ name, seconds }) => [
     name,
@@ -39,8 +39,14 @@ async function detail(run) {
   ]);
   const hasGain = isKnown(run.gain) && run.instances > 1;
   const links = !site.report && [
-    " · ",
-    h("a", { href: linkTo("findings", { run: run.id }) }, "Its findings"),
+    run.branches.map((branch) => [
+      " · ",
+      h(
+        "a",
+        { href: linkTo("findings", { run: run.id, branch }) },
+        hasBranches(project) ? `Its findings on ${branch}` : "Its findings",
+      ),
+    ]),
     " · ",
     h("a", { href: linkTo("runs") }, "All runs"),
   ];
@@ -61,9 +67,15 @@ async function detail(run) {
   ];
 }
 
-function overview(all) {
+function overview(project, everywhere) {
+  const all = everywhere.filter((run) => run.branches.includes(project.branch));
   const top = heading("Runs", "What was measured when, and what it cost.");
-  if (!all.length) return [top, card(empty("No runs", "This project's results were all imported."))];
+  if (!all.length) {
+    const why = everywhere.length
+      ? `The results on ${project.branch} were imported, or measured by the runs of other branches.`
+      : "This project's results were all imported.";
+    return [top, card(empty("No runs", why))];
+  }
   const runs = searched(all, (run) => [
     run.id,
     run.name,
@@ -111,9 +123,9 @@ addView({
   searches: site.report ? undefined : "runs",
   async draw(project) {
     const runs = await load(project.runs);
-    if (!site.report && param("run") === null) return overview(runs);
+    if (!site.report && param("run") === null) return overview(project, runs);
     const run = site.report ? runs[0] : runs.find((each) => each.id === param("run"));
     if (!run) throw new NotFound("run");
-    return detail(run);
+    return detail(project, run);
   },
 });

@@ -32,7 +32,7 @@ function acrossBenchmarks(tracks) {
 }
 
 /** Return a chart with a violin for the rounds of each of a track's newest versions. */
-function acrossVersions(track, versions) {
+function acrossVersions(project, track, versions) {
   const [size, y] = valueAxis(
     track.rounds.flatMap(([, rounds]) => rounds),
     track,
@@ -51,10 +51,15 @@ function acrossVersions(track, versions) {
   );
   const ticks = shown.map(({ id }, value) => ({ value, label: shortId(id) })),
     naming = versionNaming(shown.map(({ id }) => id));
-  return chart(`Rounds of ${trackTitle(track)} by version`, violins, {
-    x: { ticks, naming, minStep: 1, hasGrid: false, hasLine: true },
-    y,
-  });
+  const shared = track.rounds.filter(([position]) => position < project.sharedVersions).length;
+  return chart(
+    `Rounds of ${trackTitle(track)} by version`,
+    [...forkMarks(project, shared - 0.5), ...violins],
+    {
+      x: { ticks, naming, minStep: 1, hasGrid: false, hasLine: true },
+      y,
+    },
+  );
 }
 
 addView({
@@ -84,7 +89,7 @@ addView({
       ),
       entry = pickedTrack(catalogue.toSorted((a, b) => isJudged(b) - isJudged(a)));
     if (!shown.length && !entry) return [top, card(all.length ? noMatch() : tooFewRounds())];
-    const chosen = entry && (await loadTrack(entry));
+    const chosen = entry && (await loadTrack(project, entry));
     const rows = shown.map((track) => [
       h("a", { href: chartLink(track), "data-keep": measureOf(track) }, trackTitle(track)),
       quantity(track.newest.value, track.unit),
@@ -101,14 +106,16 @@ addView({
               h("a", { href: trackLink(chosen) }, "Over all versions"),
               h("a", { href: linkHere(NO_TRACK) }, "All benchmarks"),
             ),
-            chosen.rounds.length ? acrossVersions(chosen, await loadVersions(project)) : tooFewRounds(),
+            chosen.rounds.length
+              ? acrossVersions(project, chosen, await loadVersions(project))
+              : tooFewRounds(),
           )
         : card(
             cardHead(
               "The noisiest first",
               "Each dot is a round. Choose a benchmark below to see it by version.",
             ),
-            acrossBenchmarks(await Promise.all(shown.map(loadTrack))),
+            acrossBenchmarks(await Promise.all(shown.map(loadOwnTrack))),
           ),
       rows.length > 0 &&
         card(
