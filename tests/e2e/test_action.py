@@ -30,6 +30,7 @@ def runner(tmp_path, github):
     return Runner(tmp_path / "runner", github)
 
 
+@pytest.mark.slow
 def test_one_comment_follows_a_pull_request_and_none_is_made_without_news(project, github, runner):
     def push(files, subject=None):
         project.commit(files, subject)
@@ -59,6 +60,7 @@ def test_one_comment_follows_a_pull_request_and_none_is_made_without_news(projec
     assert ("**Passed" in comment, github.comments[0]) == (True, copied)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checks_out_merge", [True, False])
 def test_a_shallow_clone_finds_the_base_and_a_distant_trailer(project, github, runner, checks_out_merge):
     fork_point = project.commits[-1]
@@ -81,6 +83,7 @@ def test_a_shallow_clone_finds_the_base_and_a_distant_trailer(project, github, r
     ]
 
 
+@pytest.mark.slow
 def test_a_forks_code_gets_no_token_and_a_second_workflow_comments(project, github, runner, tmp_path):
     seen = tmp_path / "seen"
     hook = f'{{ env; cat "$RUNNER_TEMP"/*.config "$RUNNER_TEMP"/../shop/.git/config; }} >> {seen}'
@@ -125,6 +128,7 @@ def test_a_comparison_that_cannot_run_fails_even_if_nobody_can_be_told(project, 
     assert "pull-requests: write" in done.annotations[1][1]
 
 
+@pytest.mark.slow
 def test_a_push_is_compared_with_the_commit_before_it(project, github, runner):
     before, head = project.commits[-1], project.commit(values(parse=12))
 

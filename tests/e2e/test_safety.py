@@ -99,6 +99,7 @@ def test_a_run_opens_no_port_and_lets_no_other_user_in(
     check(least_sockets=0)
 
 
+@pytest.mark.slow
 def test_a_workdir_that_another_user_has_prepared_is_not_used(project, perftui, ssh, open_folder):
     open_folder.chmod(0o1777)
     subprocess.run(["mkdir", open_folder / "runtime"], user="nobody", check=True)

@@ -113,6 +113,7 @@ def test_an_alerts_hook_gets_the_webhook_and_shows_no_credential(project, capsys
     assert capsys.readouterr().err.replace("'", "") == "+ test -n ***\n+ echo ***\n***\n"
 
 
+@pytest.mark.slow
 def test_doctor_masks_what_an_exec_command_says(project, perftui):
     project.history(1)
     project.configure(fleet={"hosts": [{"name": "box", "exec": "sh -c 'echo $GITHUB_TOKEN >&2'"}]})

@@ -204,6 +204,7 @@ def test_the_index_is_rebuilt_from_the_store(project, perftui):
     assert points_of(perftui) == [("v0", 1), ("v1", 2)]
 
 
+@pytest.mark.slow
 def test_several_writers_lose_nothing(project, perftui):
     files = [write_lines(project.path / f"{number}", [number] * 300, f"b{number}") for number in range(4)]
     shared = write_lines(project.path / "shared", range(300), "shared")
@@ -251,6 +252,7 @@ def test_rounds_without_a_version_can_be_numbered(project, perftui):
     assert "already names a version" in refused.stderr
 
 
+@pytest.mark.slow
 def test_a_runs_csv_imports_as_its_jsonl_does_and_changes_nothing(project, perftui):
     project.history(2, ["=a,b"])
     project.configure(fleet={"local": 1})
@@ -278,6 +280,7 @@ def test_a_change_below_zero_is_not_given_as_a_percentage(project, perftui):
     assert "%" not in perftui.output("history", "parse")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-16-le", "utf-32"])
 def test_a_file_in_another_encoding_stays_in_quarantine_until_it_is_converted(project, perftui, encoding):
     file = project.path / "results.jsonl"

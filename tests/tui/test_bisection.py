@@ -1,9 +1,12 @@
 """The Bisect view, on a simulated run over a real repository."""
 
+import pytest
+
 from perftui.core.findings import find_findings
 from tests.tui.stage import SLOWER, bisection
 
 
+@pytest.mark.slow
 async def test_bisect_opens_on_its_range_which_shrinks_to_one_commit(staged, project):
     async with staged(until=30, size=(100, 36), **bisection(project)) as viewer:
         run, commits = viewer.session.run, [each[:7] for each in project.commits]

@@ -125,6 +125,7 @@ async def test_a_regression_that_a_later_commit_undid_is_no_change_between_the_e
         await viewer.sees(r"Parse.large .* no change(?s:.*)Parse.large became 30% slower")
 
 
+@pytest.mark.slow
 async def test_an_acceptance_in_a_real_run_reaches_its_report_and_the_history(project, perftui, watching):
     start_history(project, values(a=10, b=10))
     project.commit(values(a=12))
@@ -142,6 +143,7 @@ async def test_an_acceptance_in_a_real_run_reaches_its_report_and_the_history(pr
     assert change["accepted"]
 
 
+@pytest.mark.slow
 async def test_x_explains_a_real_row_without_a_finding(project, perftui, watching):
     slowed_run(project, perftui)
     project.commit({"shop.py": CODE.format(3)})

@@ -1,9 +1,12 @@
 """Viewing a comparison of two configurations."""
 
+import pytest
+
 from perftui.runs.lookup import find_run
 from tests.support.projects.verdicts import start_history, values
 
 
+@pytest.mark.slow
 async def test_the_sides_are_named_by_their_configurations(project, perftui, watching):
     tables = {"old": {"env": {"SIDE": "a"}}, "new": {"env": {"SIDE": "b"}}}
     files = {"hook": 'set -- "../$SIDE"', "a": "10\n", "b": "20\n", **values(sort=0)}

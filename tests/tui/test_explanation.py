@@ -1,8 +1,11 @@
+import pytest
+
 from perftui.runs.lookup import all_runs, find_run
 from tests.support.projects.explained import PROFILER, slowed_run
 from tests.support.projects.project import HARNESS
 
 
+@pytest.mark.slow
 async def test_x_profiles_in_the_background_and_shows_the_ranking(project, perftui, watching, barrier):
     slowed_run(project, perftui, "[red]sort", harness={**HARNESS, "profile": f"{barrier.wait}; {PROFILER}"})
     async with watching(find_run(None)) as viewer:
@@ -19,6 +22,7 @@ async def test_x_profiles_in_the_background_and_shows_the_ranking(project, perft
     assert len(all_runs()) == 2
 
 
+@pytest.mark.slow
 async def test_x_says_why_it_can_t_explain(project, perftui, watching):
     slowed_run(project, perftui, harness=HARNESS)
     for read_only, words in ((True, "This view is read-only"), (False, "has no profiler")):

@@ -195,6 +195,7 @@ async def test_no_run_without_the_evidence_looks_clean(runs, project):
         assert "pass" not in viewer.text.lower()
 
 
+@pytest.mark.slow
 async def test_a_live_run_refreshes_and_joins_the_history(runs):
     session = runs.live("0412-brisk", until=30)
     async with at_home() as viewer:

@@ -13,6 +13,7 @@ from tests.support.cli import events_of
 from tests.support.projects.estimates import change_words, confirmed_changes, noisy_run, row_words
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("command", "changes"), [("compare", 1), ("run", 2)])
 async def test_all_outputs_agree(project, perftui, watching, command, changes):
     report, done = await asyncio.to_thread(noisy_run, project, perftui, command)

@@ -1,8 +1,11 @@
 """Replaying, on a simulated run."""
 
+import pytest
+
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 async def test_a_finished_run_is_replayed_at_speed(staged):
     async with staged() as viewer:
         await viewer.press("P")

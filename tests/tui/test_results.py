@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import pytest
+
 from perftui.core.findings import find_findings
 from perftui.model.commands import CancelRun
 from perftui.model.findings import Comparison, Estimate
@@ -25,6 +27,7 @@ async def test_findings_arrive_with_a_toast_and_the_end_rings(staged, monkeypatc
         assert rung == [True]
 
 
+@pytest.mark.slow
 async def test_results_lists_times_first_and_says_what_each_could_detect(project, perftui, watching):
     def printing(time):
         results = [("B/op", "B/op", 8), ("size", "B", 5), ("time", "ms", time)]
@@ -45,6 +48,7 @@ async def test_results_lists_times_first_and_says_what_each_could_detect(project
         await viewer.sees(rf"DETECTABLE.*\n▸ main \(time\) .* {detectable}.*\n  main \(B/op")
 
 
+@pytest.mark.slow
 async def test_the_chart_leads_from_finding_to_finding_and_to_its_commit(staged, project):
     async with staged(until=1000, size=(160, 45)) as viewer:
         names = [commit[:7] for commit in project.commits]
@@ -64,6 +68,7 @@ async def test_the_chart_leads_from_finding_to_finding_and_to_its_commit(staged,
         await viewer.sees(f"Parse.large at {names[0]}")
 
 
+@pytest.mark.slow
 async def test_m_measures_any_pair_again(staged, project):
     async with staged(until=1000) as viewer:
         run, evidence = viewer.session.run, viewer.state.work.evidence
@@ -81,6 +86,7 @@ async def test_m_measures_any_pair_again(staged, project):
         await viewer.sees("Put the cursor on a measured version")
 
 
+@pytest.mark.slow
 async def test_m_neither_changes_a_finding_nor_undoes_a_cancel(staged):
     async with staged(until=1000) as viewer:
         run, before = viewer.session.run, find_findings(viewer.state)

@@ -1,5 +1,7 @@
 """The Split view, on a simulated run except where selection is tested."""
 
+import pytest
+
 from perftui.model.manifest import Lockstep
 from tests.support.waiting import until
 from tests.tui.stage import BROKEN, make_history, make_world
@@ -38,6 +40,7 @@ async def test_the_timeline_shows_what_each_instance_did(staged):
         await viewer.sees("▸Parse.large")
 
 
+@pytest.mark.slow
 async def test_a_large_grid_scrolls_to_its_cursor(staged, project):
     for _ in range(60):
         project.commit()

@@ -67,12 +67,14 @@ def assert_finishes_in_the_background(project, barrier, perftui):
     assert_each_round_once(perftui.rows(), project.commits)
 
 
+@pytest.mark.slow
 def test_d_leaves_the_run_to_the_background(running, project, barrier, perftui):
     running.press("d")
     assert_left(running, "0 of 12 measurements(?s:.*)background. Join it with `perftui attach", 0)
     assert_finishes_in_the_background(project, barrier, perftui)
 
 
+@pytest.mark.slow
 def test_closing_the_terminal_leaves_the_run_to_the_background(running, project, barrier, perftui, tmp_path):
     running.close()
     wait_for(lambda: not is_alive(process_of_app(tmp_path)), "the app to exit")
@@ -86,6 +88,7 @@ def test_sigterm_stops_the_work_and_restores_the_terminal(running, barrier, perf
     assert perftui.status()["state"] == "incomplete"
 
 
+@pytest.mark.slow
 def test_even_sigkill_leaves_the_terminal_sound(running, perftui, tmp_path):
     os.kill(process_of_app(tmp_path), signal.SIGKILL)
     running.await_text("perftui was killed.*perftui attach(?s:.*)modes restored")
@@ -93,6 +96,7 @@ def test_even_sigkill_leaves_the_terminal_sound(running, perftui, tmp_path):
     perftui("cancel", perftui.status()["id"])
 
 
+@pytest.mark.slow
 def test_a_crash_of_the_screen_stops_no_work(terminal, project, barrier, perftui):
     tmux = terminal("run", program=("-c", CRASHING))
     tmux.await_text("2 HOPPING")
@@ -141,6 +145,7 @@ def test_attach_offers_the_live_runs_and_no_color_means_none(terminal, barrier, 
     assert_left(replay, "No other change was found", 0)
 
 
+@pytest.mark.slow
 def test_perftui_alone_prints_its_help_without_runs_or_without_a_terminal(terminal, barrier, perftui):
     assert_left(terminal(), "perftui demo", "[02]")
     barrier.open()
@@ -150,6 +155,7 @@ def test_perftui_alone_prints_its_help_without_runs_or_without_a_terminal(termin
     assert_left(terminal(TERM="dumb"), "perftui demo", "[02]")
 
 
+@pytest.mark.slow
 def test_the_home_screen_opens_a_live_run_and_comes_back(terminal, barrier, perftui, tmp_path):
     perftui("run", "--detach", "--name", "nightly")
     tmux = terminal()
@@ -167,6 +173,7 @@ def test_the_home_screen_opens_a_live_run_and_comes_back(terminal, barrier, perf
     assert_left(tmux, "", 130)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["interrupted", "unattended"])
 def test_looking_at_a_stopped_run_from_the_home_screen_does_not_resume_it(
     terminal, project, barrier, perftui, number
@@ -198,6 +205,7 @@ def test_looking_at_a_stopped_run_from_the_home_screen_does_not_resume_it(
     assert_each_round_once(perftui.rows(), project.commits)
 
 
+@pytest.mark.slow
 def test_closing_the_terminal_ends_the_home_screen(terminal, barrier, perftui, tmp_path):
     barrier.open()
     perftui("run", "--local", "1")

@@ -27,6 +27,7 @@ def port():
         return server.getsockname()[1]
 
 
+@pytest.mark.slow
 async def test_a_port_that_only_one_version_can_have(versions, port):
     project = versions(source(port, "return socket.create_server(('127.0.0.1', PLACE))"))
 
@@ -40,6 +41,7 @@ async def test_a_port_that_both_versions_can_have(versions, port):
     assert f"port {port}" in why_alone(await project.measure("test_a"))
 
 
+@pytest.mark.slow
 async def test_a_lock_that_the_waiting_version_holds(versions, tmp_path):
     setup = "fcntl.flock(file := open(PLACE, 'w'), fcntl.LOCK_EX); return file"
 
@@ -48,6 +50,7 @@ async def test_a_lock_that_the_waiting_version_holds(versions, tmp_path):
     assert "while another version was stopped" in why_alone(results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setup", "call"),
     [
@@ -62,6 +65,7 @@ async def test_a_file_that_both_versions_write(versions, tmp_path, setup, call):
     assert path in why_alone(await versions(source(path, setup, call), warmup="300ms").measure("test_a"))
 
 
+@pytest.mark.slow
 async def test_a_version_that_was_first_measured_on_its_own_is_still_watched(versions, tmp_path):
     path = str(tmp_path / "data")
     text = source(path, "open(PLACE, 'wb').write(bytes(N * 10**6))", "open(PLACE, 'rb').read()")
@@ -75,6 +79,7 @@ async def test_a_version_that_was_first_measured_on_its_own_is_still_watched(ver
     assert path in why_alone(await project.measure("test_a"))
 
 
+@pytest.mark.slow
 async def test_versions_that_do_not_fit_in_memory_together(versions):
     """The kernel counts each mapping of a file as resident, so the peak is large without using the memory."""
     text = """
@@ -136,6 +141,7 @@ async def test_what_versions_can_share_or_have_to_themselves_is_no_conflict(vers
     assert ratio_of(await project.measure("test_a")) > 0
 
 
+@pytest.mark.slow
 async def test_a_version_that_spins_on_a_lock_until_its_timeout(versions, tmp_path):
     text = f"""
     import fcntl, pytest

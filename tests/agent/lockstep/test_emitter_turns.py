@@ -93,6 +93,7 @@ async def test_a_slow_first_call_of_a_c_program_does_not_count(commands, tmp_pat
     assert max(slow_at_first) < 4 * max(usual)
 
 
+@pytest.mark.slow
 async def test_each_benchmark_of_a_program_keeps_its_own_lead_in(commands, python):
     """The first call after the other version's turn stands for one that has to refill the caches."""
     source = """

@@ -189,6 +189,7 @@ IMPORTED_STATE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pytest", "asv"])
 @pytest.mark.parametrize("state", IMPORTED_STATE)
 async def test_each_benchmark_finds_what_its_imports_have_made(versions, state, kind):

@@ -41,6 +41,7 @@ def prepare(project, perftui, tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_a_changed_variable_makes_a_new_build_and_another_shell_does_not(prepare, monkeypatch, tmp_path):
     run = prepare(f"env > {tmp_path}/seen; env | grep -c ^CMAKE_.*=Debug; true")
     for name in PER_SHELL:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.projects.verdicts import start_history, values
 
 
@@ -41,6 +43,7 @@ def test_a_trailer_before_the_base_or_a_malformed_one_accepts_nothing(project, p
     assert f"'prase' in the Perf-Accept line of {head[:7]} matches no benchmark" in markdown
 
 
+@pytest.mark.slow
 def test_the_flag_accepts_up_to_its_size_and_a_name_needs_no_escaping(project, perftui):
     base = start_history(project, {"values/sort[n=1]": "10"})
     head = project.commit({"values/sort[n=1]": "30"})
@@ -52,6 +55,7 @@ def test_the_flag_accepts_up_to_its_size_and_a_name_needs_no_escaping(project, p
     assert "as in 'Parse.large 25%'" in perftui.refusal("compare", base, head, "--accept", "sort")
 
 
+@pytest.mark.slow
 def test_outside_a_gate_a_trailer_covers_no_other_commit_that_the_run_has_skipped(project, perftui):
     first = start_history(project, values(a=10, b=10))
     project.commit(subject="Nothing\n\nPerf-Accept: a 50%")
@@ -69,6 +73,7 @@ def test_outside_a_gate_a_trailer_covers_no_other_commit_that_the_run_has_skippe
     assert found == {"a": (True, False), "b": (True, True)}
 
 
+@pytest.mark.slow
 def test_the_history_and_its_alerts_respect_what_is_accepted(project, perftui, tmp_path):
     alerts, ready = tmp_path / "alerts", tmp_path / "ready"
     hook = f'test -e {ready} && echo "$PERFTUI_BENCHMARK $PERFTUI_VERSION" >> {alerts}'

@@ -7,6 +7,7 @@ import pytest
 from tests.support.projects.verdicts import BREAK_BUILD, FIX_BUILD, changes, confirmed, start_history, values
 
 
+@pytest.mark.slow
 def test_each_culprit_is_found_past_broken_commits_and_inside_a_merge(project, perftui):
     good = start_history(project, values(a=10, b=10, steady=10), fleet={"local": 2})
     before = project.commit()
@@ -42,6 +43,7 @@ def test_each_culprit_is_found_past_broken_commits_and_inside_a_merge(project, p
     assert re.search(rf"^a +{good[:7]}\.\.{before[:7]} +same", text, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_no_change_is_said_without_measuring_every_commit(project, perftui):
     good = start_history(project, values(a=10, other=10))
     for number in range(8):
@@ -73,6 +75,7 @@ def test_the_commit_that_starts_to_hang_is_named(project, perftui):
     assert "next to it would be missed" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["--fail-on-regression"], pytest.param([], marks=pytest.mark.slow)])
 def test_a_broken_end_leaves_the_search_incomplete(project, perftui, flags):
     good = start_history(project, {**values(a=10), **BREAK_BUILD})

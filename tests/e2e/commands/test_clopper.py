@@ -119,6 +119,7 @@ def test_unit_tests(tmp_path, project, perftui, login):
     assert all(0.004 < float(row[5]) < 4 for row in rows)
 
 
+@pytest.mark.slow
 def test_a_detached_run_writes_the_planned_rounds(project, perftui):
     versions = project.history(2, ["a"])
     project.configure(export={"hopper": "new/out.csv"}, measure={"confirm": True})

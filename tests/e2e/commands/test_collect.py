@@ -28,6 +28,7 @@ def measured():
     return [[version.id for version in run.manifest.versions] for run in reversed(all_runs())]
 
 
+@pytest.mark.slow
 def test_it_measures_what_is_missing_and_stays_continuous_when_machines_change(project, perftui):
     commits = project.history(2, ["a"])
     moving = {"range": "main~1..main"}

@@ -8,6 +8,7 @@ from tests.support.cli import events_of
 from tests.support.projects.verdicts import BREAK_BUILD, changes, confirmed, start_history, values
 
 
+@pytest.mark.slow
 def test_a_regression_in_the_working_tree_fails_the_gate(project, perftui):
     base = start_history(project, values(a=10, b=10, score=100))
     for name, text in values(a=13, score=80, untracked=3).items():
@@ -33,6 +34,7 @@ def test_a_regression_in_the_working_tree_fails_the_gate(project, perftui):
     )
 
 
+@pytest.mark.slow
 def test_improvements_pass_and_only_the_chosen_benchmarks_count(project, perftui):
     base = start_history(project, values(a=10, other=10, score=100))
     project.commit()
@@ -61,6 +63,7 @@ def test_a_clean_working_tree_passes(project, perftui):
     assert markdown.count("are ruled out.**\n\nNo change was found. The pairs rule out") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "measure", "doubt", "detail"),
     [

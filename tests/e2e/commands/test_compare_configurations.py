@@ -40,6 +40,7 @@ def reported(built=10, set=10, given=10):
     return pytest.approx({"built": built, "set": set, "given": given})
 
 
+@pytest.mark.slow
 def test_a_slower_configuration_fails_the_gate_and_no_commit_is_blamed(project, perftui):
     project.commit({"bench": "exit 1"}, subject="Tidy up\n\nPerf-Accept: built 50%")
     (project.path / "bench").write_text(BENCH)
@@ -74,6 +75,7 @@ def test_a_slower_configuration_fails_the_gate_and_no_commit_is_blamed(project, 
     assert "perftui explain" not in done.stderr
 
 
+@pytest.mark.slow
 def test_each_side_has_a_build_of_its_own_which_instances_and_later_runs_share(project, perftui, tmp_path):
     commit, log = project.commit({"bench": BENCH}), tmp_path / "builds"
     # In a folder that both sides shared, the second build would keep the first one's file.
@@ -101,6 +103,7 @@ def test_each_side_has_a_build_of_its_own_which_instances_and_later_runs_share(p
     assert values(perftui) == {"default": reported(), "slow": reported(built=12)}
 
 
+@pytest.mark.slow
 def test_the_run_continues_from_its_store_and_stays_out_of_the_history(
     project, perftui, tmp_path, monkeypatch
 ):
@@ -126,6 +129,7 @@ def test_the_run_continues_from_its_store_and_stays_out_of_the_history(
     assert not list((tmp_path / "store").glob("history/runs/*"))
 
 
+@pytest.mark.slow
 def test_only_shared_hosts_and_benchmarks_are_used(project, perftui, tmp_path):
     project.commit({"bench": BENCH})
     hosts = [
@@ -142,6 +146,7 @@ def test_only_shared_hosts_and_benchmarks_are_used(project, perftui, tmp_path):
     assert {row["benchmark"] for row in perftui.rows()} == {"given"}
 
 
+@pytest.mark.slow
 def test_a_toolchain_that_was_not_really_switched_does_not_pass(project, perftui, tmp_path):
     project.commit({"bench": BENCH})
     for name, release in (("17", "17"), ("21", "21"), ("latest", "17")):
@@ -157,6 +162,7 @@ def test_a_toolchain_that_was_not_really_switched_does_not_pass(project, perftui
     assert "Undecided: 17 and latest both got Java 17 on local-1, so the settings" in alike.stdout
 
 
+@pytest.mark.slow
 def test_a_base_that_does_not_build_is_named(project, perftui):
     project.commit({"bench": BENCH})
     configure(project, {"broken": {"build": {"command": "false"}}})
@@ -223,6 +229,7 @@ def test_settings_that_a_python_harness_would_not_honour_are_refused(project, pe
     assert words in perftui.refusal("compare", "--configurations", "default", "other")
 
 
+@pytest.mark.slow
 def test_a_login_in_a_differing_url_stays_out_of_the_report(project, perftui):
     project.commit({"bench": BENCH})
     configure(project, {"other": {"env": {"INDEX": "https://me:hunter22@example.invalid/simple"}}})

@@ -54,6 +54,7 @@ def milliseconds(perftui):
     }
 
 
+@pytest.mark.slow
 def test_a_larger_workload_is_no_regression_and_uncommitted_benchmarks_count(shop, perftui):
     for path, text in benchmarks(old="cost 20", added="cost 7").items():
         (shop.path / path).write_text(text)
@@ -67,6 +68,7 @@ def test_a_larger_workload_is_no_regression_and_uncommitted_benchmarks_count(sho
     assert {gap[1:] for gap in perftui.gaps()} == {("other", "absent")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "code"), [(1, 0), (2, 1)])
 def test_the_bases_benchmark_serves_where_the_heads_needs_a_new_api(shop, perftui, factor, code):
     edited = benchmarks(old="extra > /dev/null; cost 20", other="cost 2", new="extra")
@@ -88,6 +90,7 @@ def test_the_bases_benchmark_serves_where_the_heads_needs_a_new_api(shop, perftu
     assert phases == {("plan", 0.02 * factor), ("fallback", 0.01), ("fallback", 0.01 * factor)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "code"), [(1, 0), (2, 1)])
 def test_a_renamed_benchmark_that_needs_a_new_api_is_compared_under_its_old_name(shop, perftui, factor, code):
     renamed = benchmarks(old=None, other="echo 1", fresh="extra > /dev/null; cost 10")
@@ -101,6 +104,7 @@ def test_a_renamed_benchmark_that_needs_a_new_api_is_compared_under_its_old_name
     assert perftui.gaps() == {(shop.commits[0], "fresh", "absent")}
 
 
+@pytest.mark.slow
 def test_no_pass_if_a_benchmark_and_its_api_are_both_renamed(shop, perftui):
     renamed = benchmarks(old=None, other="echo 1", fresh="price 10")
     shop.commit({"program": PROGRAM.replace("cost", "price") % 2, **renamed})
@@ -108,6 +112,7 @@ def test_no_pass_if_a_benchmark_and_its_api_are_both_renamed(shop, perftui):
     assert "source of old runs on both versions" in perftui("compare", "HEAD~", "HEAD", expect=3).stdout
 
 
+@pytest.mark.slow
 def test_no_pass_if_neither_benchmark_runs_on_both(shop, perftui):
     shop.commit(
         {"program": PROGRAM.replace("cost", "price") % 1, **benchmarks(old="price 10", other="echo 1")}
@@ -120,6 +125,7 @@ def test_no_pass_if_neither_benchmark_runs_on_both(shop, perftui):
     assert "with the base's benchmarks, benchmark exited with code 127" in markdown
 
 
+@pytest.mark.slow
 def test_a_benchmark_that_skips_itself_at_the_head_does_not_pass(shop, perftui):
     (shop.path / "skipped").write_text("old\n")
 
@@ -128,6 +134,7 @@ def test_a_benchmark_that_skips_itself_at_the_head_does_not_pass(shop, perftui):
     assert "worktree does not run old, although the benchmark was not removed" in markdown
 
 
+@pytest.mark.slow
 def test_edited_benchmarks_that_cannot_be_swapped_neither_pass_nor_fail(shop, perftui):
     shop.commit({"layout": "new", **benchmarks(old="cost 20")})
 
@@ -137,6 +144,7 @@ def test_edited_benchmarks_that_cannot_be_swapped_neither_pass_nor_fail(shop, pe
     assert perftui.report()["changes"] == []
 
 
+@pytest.mark.slow
 def test_the_command_harness_swaps_nothing(project, perftui):
     script = 'echo \'{"unit": "ms", "values": [%d]}\''
     harness = {"run": "sh bench/run.sh", "format": "lines", "sources": ["bench"]}
@@ -147,6 +155,7 @@ def test_the_command_harness_swaps_nothing(project, perftui):
     assert "The benchmark's own source changed too." in perftui("compare", "main", expect=1).stdout
 
 
+@pytest.mark.slow
 def test_pinned_benchmarks_that_do_not_run_on_the_base_do_not_pass(shop, perftui, tmp_path):
     shop.commit({"program": PROGRAM % 2 + NEW_API})
     (tmp_path / "bench").mkdir()

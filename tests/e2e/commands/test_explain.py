@@ -10,6 +10,7 @@ from tests.support.projects.project import BENCH, HARNESS, Barrier
 from tests.support.waiting import wait_for
 
 
+@pytest.mark.slow
 def test_an_explanation_is_made_once_and_travels_with_its_run(project, perftui, tmp_path, monkeypatch):
     slow = slowed_run(project, perftui, store={"url": tmp_path / "store"}, fleet={"local": 2})
     parent, history = find_run(None), perftui.output("history", "--format", "json")
@@ -146,6 +147,7 @@ def test_a_python_project_without_its_set_up(project, perftui, kind):
     assert not {"ready", "setup"} & functions.keys()
 
 
+@pytest.mark.slow
 def test_a_benchmark_without_a_change_is_explained_between_any_two_versions(project, perftui):
     stacks = "total (shop.py:2);price (shop.py:6) {}\ntotal (shop.py:2);tax (shop.py:10) {}\n"
     files = {"bench": BENCH, "names": "a\nb\n", "value": "10", "shop.py": CODE.format(1)}
@@ -165,6 +167,7 @@ def test_a_benchmark_without_a_change_is_explained_between_any_two_versions(proj
     assert perftui.report()["explanations"] == []
 
 
+@pytest.mark.slow
 def test_the_working_tree_is_explained_without_an_earlier_run(project, perftui):
     stacks = "total (shop.py:2);price (shop.py:6) {}\ntotal (shop.py:2);tax (shop.py:10) 6\n"
     files = {"bench": BENCH, "names": "a\nb\n", "value": "10", "shop.py": CODE.format(1)}

@@ -25,6 +25,7 @@ def result(value, unit="ms", **labels):
     return {"unit": unit, "values": value if isinstance(value, list) else [value], **labels}
 
 
+@pytest.mark.slow
 def test_noise_leaves_the_gate_undecided_and_says_what_a_decision_takes(project, perftui):
     noise = 'case $1 in loud) echo $((10 + $(echo "$PERFTUI_VERSION $PERFTUI_ROUND" | cksum | cut -d" " -f1) % 30)) > values/loud;; esac'  # noqa: E501
     dates = {"GIT_AUTHOR_DATE": "2024-01-01T12:00:00Z", "GIT_COMMITTER_DATE": "2024-01-01T12:00:00Z"}
@@ -43,6 +44,7 @@ def test_noise_leaves_the_gate_undecided_and_says_what_a_decision_takes(project,
     assert {each["benchmark"]: each["pairs"] for each in report["benchmarks"]} == {"loud": 8, "quiet": 5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "code"),
     [
@@ -65,6 +67,7 @@ def test_a_few_more_allocated_bytes_fail_the_gate_unless_they_are_noise(
     assert len(perftui.report()["changes"]) == code
 
 
+@pytest.mark.slow
 def test_a_smoke_test_judges_nothing(project, perftui):
     markdown = compare(project, perftui, [result(1)], [result(9)], "--smoke", expect=0)
 
@@ -99,6 +102,7 @@ def test_a_head_that_mostly_fails_does_not_pass_and_every_report_counts_it(proje
         assert [failure[key] for key in ("version", "failed", "rounds", "outcome")] == [head, 8, 10, outcome]
 
 
+@pytest.mark.slow
 def test_a_series_that_is_no_longer_printed_is_a_gap(project, perftui):
     both = [result(1, name="kept"), result(1, name="gone")]
 
@@ -141,6 +145,7 @@ def test_rare_costs_prefixes_and_known_directions_are_all_confirmed(project, per
         assert words in markdown
 
 
+@pytest.mark.slow
 def test_units_that_cannot_be_converted_do_not_pass(project, perftui):
     same = result(1, name="same")
 
@@ -151,6 +156,7 @@ def test_units_that_cannot_be_converted_do_not_pass(project, perftui):
     assert "x changed its unit from 'J' to 's', and the two can't be converted" in markdown
 
 
+@pytest.mark.slow
 def test_a_change_on_a_guessed_direction_passes_only_once_a_rule_says_so(project, perftui):
     markdown = compare(project, perftui, [result(800, "zorps")], [result(400, "zorps")], expect=3)
     assert "main changed, and it is not known whether higher or lower is better" in markdown
@@ -175,6 +181,7 @@ def test_a_rule_may_spell_a_prefix_and_one_that_matches_nothing_is_named(project
     assert ("Rule 1 of" in markdown, "Rule 2 of" in markdown) == (False, True)
 
 
+@pytest.mark.slow
 def test_without_a_list_the_choice_is_among_the_results(project, perftui):
     before, after = ([result(1, name="a"), result(value, name="b")] for value in (1, 2))
 
@@ -218,6 +225,7 @@ def test_a_change_below_the_floor_is_no_finding_and_one_above_it_is(project, per
     assert report["gate"]["undecided"] == []
 
 
+@pytest.mark.slow
 def test_the_summary_says_which_base_was_used_and_how_many_builds_were_cached(project, perftui):
     fork = start_history(project, values(a=10))
     project.configure(build={"command": "touch out", "artifacts": ["out"]})

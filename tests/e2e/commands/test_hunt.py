@@ -90,6 +90,7 @@ def test_a_callable_gives_its_slow_inputs_its_failures_and_a_benchmark(project, 
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_saved_input_is_measured_beside_the_harness_s_benchmarks(project, perftui):
     project.history(1, ["a"])
     saved = {"fine": {"code": 0}, "broken": {"code": 1}}

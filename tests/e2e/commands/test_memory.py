@@ -64,6 +64,7 @@ def explanations(perftui, *flags):
     return {each["metric"]: each for each in json.loads(done.stdout)["explanations"]}
 
 
+@pytest.mark.slow
 def test_a_command_that_needs_twice_the_memory_fails_the_gate(project, perftui):
     base = project.commit({"work.py": "data = b'x' * 30_000_000"})
     project.configure(harness={"run": f"{sys.executable} -S work.py"}, **GATE)

@@ -220,6 +220,7 @@ def test_extend_adds_rounds_and_versions_and_repeats_nothing(project, perftui, c
     assert len(builds()) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_local_instances_get_their_own_cores_or_a_warning(project, perftui, tmp_path):
     project.history(2, hook=f"grep Cpus_allowed: /proc/self/status > {tmp_path}/$PERFTUI_INSTANCE")
@@ -232,6 +233,7 @@ def test_local_instances_get_their_own_cores_or_a_warning(project, perftui, tmp_
     assert "disturb each other" in perftui("plan", "--local", len(os.sched_getaffinity(0)) + 1).stdout
 
 
+@pytest.mark.slow
 def test_plan_touches_nothing_and_learns_from_a_smoke_run(project, perftui, configure, tmp_path):
     versions = project.history(hook="sleep 0.1")
     hosts = [{"name": name, "host": "127.0.0.1", "port": 1, "key": "missing"} for name in ("one", "two")]

@@ -9,6 +9,7 @@ from tests.support.projects.project import Project
 HOOK = 'if [ "$1" = a ]; then echo $((8 + PERFTUI_ROUND + SHIFT)); else echo 5; fi > value\n'
 
 
+@pytest.mark.slow
 def test_quality_of_one_run_and_of_two(project, perftui):
     versions = project.history(versions=2, hook=HOOK)
     for name, shift in (("first", "0"), ("second", "5")):

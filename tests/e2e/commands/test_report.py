@@ -68,6 +68,7 @@ def test_a_run_narrows_its_findings_down_to_commits_and_can_be_extended(project,
     assert again == told
 
 
+@pytest.mark.slow
 def test_a_report_is_the_same_anywhere_and_outside_text_stays_text(project, perftui, tmp_path, monkeypatch):
     start_history(project, values(**{ODD_NAME: 10}, b=10), store={"url": "../bucket"})
     culprit = project.commit(values(**{ODD_NAME: 20}), ODD_SUBJECT)

@@ -24,6 +24,7 @@ def test_each_split_measures_every_round_of_the_right_commit(project, perftui, s
     assert all(row["values"] == [(versions.index(row["version"]) + 1) / 1000] * 2 for row in rows)
 
 
+@pytest.mark.slow
 def test_a_run_leaves_a_summary_a_csv_and_a_log_and_the_checkout_as_it_was(project, perftui, tmp_path):
     project.history()
     project.configure()
@@ -161,6 +162,7 @@ def test_odd_names_stay_text(project, perftui, tmp_path):
     assert ",'=1+1," in perftui("export").stdout
 
 
+@pytest.mark.slow
 def test_hopper_export(project, perftui):
     versions = project.history(2, ("Parse.large[size=10]", "plain"))
     project.configure(project={"name": "shop"}, measure={"rounds": 1})
@@ -176,6 +178,7 @@ def test_hopper_export(project, perftui):
     assert (settings["type"], settings["start"]) == ("benchmark", versions[0][:7])
 
 
+@pytest.mark.slow
 def test_results_are_stored_while_the_run_goes_on(project, perftui, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1, hook=f"if [ $PERFTUI_ROUND = 2 ]; then {barrier.wait}; fi")

@@ -19,6 +19,7 @@ def selected(document):
     return [sorted(each["selected"]) for each in document["versions"]]
 
 
+@pytest.mark.slow
 def test_a_history_is_traced_selected_and_reused(project, perftui):
     base = project.commit({**FILES, "shop.py": LIBRARY.format(1, 1)})
     docs = project.commit({"shop.py": "# A shop.\n" + LIBRARY.format(1, 1), "README.md": "Words"})
@@ -118,6 +119,7 @@ def test_families_are_selected_whole(project, perftui):
     assert selected(perftui.report()["selection"]) == [["a.*", "b.*"], ["a.*"]]
 
 
+@pytest.mark.slow
 def test_without_a_tracer_paths_and_artifacts_decide_and_a_broken_commit_passes_its_choice_on(
     project, perftui
 ):

@@ -28,6 +28,7 @@ def plan(perftui, *flags):
     return json.loads(perftui("plan", "--json", *flags).stdout)
 
 
+@pytest.mark.slow
 def test_list_prints_the_groups_and_measures_nothing(suite, perftui):
     done = perftui("list")
 
@@ -42,6 +43,7 @@ def test_list_prints_the_groups_and_measures_nothing(suite, perftui):
     assert "The history is empty" in perftui("history").stderr
 
 
+@pytest.mark.slow
 def test_list_says_why_it_finds_nothing(project, perftui):
     start_history(project, values(a=1))
     assert "no benchmark was found; check --benchmark" in perftui("list", "--benchmark", "z", expect=3).stderr
@@ -49,6 +51,7 @@ def test_list_says_why_it_finds_nothing(project, perftui):
     assert "build exited with code 1" in perftui("list", expect=3).stderr
 
 
+@pytest.mark.slow
 def test_a_smoke_test_tries_a_sample_and_plan_still_counts_all(suite, perftui):
     done = perftui("run", "--smoke")
 
@@ -66,6 +69,7 @@ def test_a_smoke_test_tries_a_sample_and_plan_still_counts_all(suite, perftui):
     assert {row["benchmark"] for row in perftui.rows()} == set(NAMES)
 
 
+@pytest.mark.slow
 def test_the_plans_range_holds_a_run_with_its_trials(project, perftui):
     start_history(project, values(a=1, b=1))
     project.commit(values(a=2))
@@ -78,6 +82,7 @@ def test_the_plans_range_holds_a_run_with_its_trials(project, perftui):
     assert 2 * 3 == expected["least"] < perftui.status()["measured"] <= expected["most"]
 
 
+@pytest.mark.slow
 def test_a_long_run_and_its_plan_show_shorter_ways(suite, perftui):
     perftui("run", "--smoke")
     assert plan(perftui)["shortcuts"] == []
@@ -98,6 +103,7 @@ def test_a_long_run_and_its_plan_show_shorter_ways(suite, perftui):
     assert "perftui bisect" in started.output.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["compare", "bisect"])
 def test_selection_measures_only_what_the_commits_can_affect(project, perftui, command):
     paths = {f"'^{name}$'": f"values/{name}" for name in "ab"}

@@ -32,6 +32,7 @@ def assert_nothing_was_repeated(tmp_path):
     assert len(finished) == len(set(finished)) == 12
 
 
+@pytest.mark.slow
 def test_a_detached_run_can_be_watched_by_several_from_its_start(project, perftui, barrier):
     run_id = perftui("run", "--detach").stdout.strip()
     both_wait(barrier)
@@ -46,6 +47,7 @@ def test_a_detached_run_can_be_watched_by_several_from_its_start(project, perftu
     assert len(events_of(perftui("attach", "--json"), "round")) == 12
 
 
+@pytest.mark.slow
 def test_agents_finish_without_their_coordinator_and_attach_collects(project, perftui, barrier, tmp_path):
     run = perftui.start("run")
     both_wait(barrier)
@@ -72,6 +74,7 @@ def test_a_viewer_takes_over_when_the_coordinator_dies(project, perftui, barrier
     assert viewer.output.read_text().count(" round ") == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stops_the_work_and_attach_finishes_it(
     project, perftui, barrier, tmp_path, signal_number
@@ -88,6 +91,7 @@ def test_an_interrupt_stops_the_work_and_attach_finishes_it(
     assert_nothing_was_repeated(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_hangup_leaves_the_run_to_the_background(project, perftui, barrier):
     run = perftui.start("run")
     both_wait(barrier)
@@ -98,6 +102,7 @@ def test_a_hangup_leaves_the_run_to_the_background(project, perftui, barrier):
     assert_each_round_once(perftui.rows(), project.commits)
 
 
+@pytest.mark.slow
 def test_cancelling_an_instance_gives_its_work_to_the_other(project, perftui, barrier):
     run_id = perftui("run", "--detach").stdout.strip()
     first, second = both_wait(barrier)
@@ -112,6 +117,7 @@ def test_cancelling_an_instance_gives_its_work_to_the_other(project, perftui, ba
     assert [perftui.instances()["local-1"][key] for key in ("state", "reason")] == ["FINISHED", "cancelled"]
 
 
+@pytest.mark.slow
 def test_a_cancelled_run_keeps_its_results_and_can_be_retried(project, perftui, barrier, tmp_path):
     run = perftui.start("run", "--name", "mine")
     both_wait(barrier)
@@ -125,6 +131,7 @@ def test_a_cancelled_run_keeps_its_results_and_can_be_retried(project, perftui, 
     assert_each_round_once(perftui.rows(), project.commits)
 
 
+@pytest.mark.slow
 def test_cancel_reaches_the_agents_of_an_unattended_run(perftui, barrier):
     run = perftui.start("run", "--name", "mine")
     waiting = both_wait(barrier)
@@ -136,6 +143,7 @@ def test_cancel_reaches_the_agents_of_an_unattended_run(perftui, barrier):
     assert (perftui.status()["state"], len(perftui.rows())) == ("cancelled", 6)
 
 
+@pytest.mark.slow
 def test_recover_replaces_a_frozen_agent_and_its_workspace(project, perftui, barrier, tmp_path):
     run_id = perftui("run", "--detach").stdout.strip()
     waiting, _ = both_wait(barrier)
@@ -156,6 +164,7 @@ def test_recover_replaces_a_frozen_agent_and_its_workspace(project, perftui, bar
     assert_nothing_was_repeated(tmp_path)
 
 
+@pytest.mark.slow
 def test_retry_runs_what_failed_once_it_is_fixed(project, perftui, tmp_path):
     versions = project.history(hook=f"[ $1 = a ] || [ -e {tmp_path}/fixed ] || exit 1")
     project.configure()
@@ -167,6 +176,7 @@ def test_retry_runs_what_failed_once_it_is_fixed(project, perftui, tmp_path):
     assert "no failed or unfinished work" in perftui("retry", "mine", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_a_run_opens_from_its_store_alone(project, perftui, tmp_path):
     versions = project.history()
     project.configure(store={"url": "../bucket"})
@@ -178,6 +188,7 @@ def test_a_run_opens_from_its_store_alone(project, perftui, tmp_path):
     assert "measuring a" in perftui("logs", url, "local-1").stdout
 
 
+@pytest.mark.slow
 def test_a_refused_command_leaves_an_interrupted_run_alone_and_cancel_needs_no_secret(
     project, perftui, barrier, monkeypatch
 ):
@@ -196,6 +207,7 @@ def test_a_refused_command_leaves_an_interrupted_run_alone_and_cancel_needs_no_s
     assert perftui.status()["state"] == "cancelled"
 
 
+@pytest.mark.slow
 def test_a_paused_run_finishes_its_tasks_rests_and_outlives_its_coordinator(
     project, perftui, barrier, tmp_path
 ):

@@ -64,6 +64,7 @@ def test_each_help_has_examples_that_parse():
             command.make_context(name, shlex.split(example))
 
 
+@pytest.mark.slow
 def test_the_shell_completes_commands_flags_and_runs(project, perftui):
     project.history(1)
     project.configure()

@@ -38,6 +38,7 @@ def has_open(pid, name):
     return False
 
 
+@pytest.mark.slow
 def test_each_run_starts_its_hosts_and_stops_them_and_a_smoke_test_takes_one(project, perftui, calls):
     commits = project.history(2)
     project.configure(fleet=fleet_of(calls, ["one", "two"]), measure={"strategy": "test"})
@@ -57,6 +58,7 @@ def test_each_run_starts_its_hosts_and_stops_them_and_a_smoke_test_takes_one(pro
         ]
 
 
+@pytest.mark.slow
 def test_a_host_is_stopped_even_if_starting_it_fails(project, perftui, calls):
     project.history(1)
     project.configure(fleet=fleet_of(calls, ["one"], "echo 'over quota' >&2 && false"))
@@ -65,6 +67,7 @@ def test_a_host_is_stopped_even_if_starting_it_fails(project, perftui, calls):
     assert calls.read_text().splitlines() == ["start one", "stop one"]
 
 
+@pytest.mark.slow
 def test_the_hosts_of_a_killed_run_are_listed_and_can_be_released(project, perftui, calls, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1)
@@ -85,6 +88,7 @@ def test_the_hosts_of_a_killed_run_are_listed_and_can_be_released(project, perft
     assert "No machine" in perftui("fleet").stderr
 
 
+@pytest.mark.slow
 def test_a_host_that_two_runs_use_is_stopped_by_the_last(project, perftui, calls, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1)
@@ -101,6 +105,7 @@ def test_a_host_that_two_runs_use_is_stopped_by_the_last(project, perftui, calls
     assert calls.read_text().count("stop") == 1
 
 
+@pytest.mark.slow
 def test_a_release_that_failed_is_tried_again_when_the_run_ends(project, perftui, calls, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1, hook=barrier.wait)
@@ -119,6 +124,7 @@ def test_a_release_that_failed_is_tried_again_when_the_run_ends(project, perftui
     assert "was not released" not in perftui.output("report")
 
 
+@pytest.mark.slow
 def test_fleet_release_spares_a_run_that_has_ended_but_not_wrapped_up(project, perftui, calls, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1)

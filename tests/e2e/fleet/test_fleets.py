@@ -77,6 +77,7 @@ def test_a_master_connection_serves_where_a_login_would_need_a_second_factor(
     assert "Permission denied" in perftui("run", expect=3).stdout
 
 
+@pytest.mark.slow
 def test_a_fleet_follows_its_inventory_and_each_host_is_released_once(project, perftui, tmp_path):
     """`env` passes its arguments on as `docker exec` and `kubectl exec` do."""
     gates = {name: Barrier(tmp_path / name) for name in ("one", "two")}
@@ -118,6 +119,7 @@ def hired(project, tmp_path, *names, **fleet):
     return project.path / "released"
 
 
+@pytest.mark.slow
 def test_a_host_is_reached_and_released_at_the_address_that_the_inventory_gives_now(
     project, perftui, tmp_path
 ):
@@ -140,6 +142,7 @@ def test_a_host_is_reached_and_released_at_the_address_that_the_inventory_gives_
     assert sorted(released.read_text().splitlines()) == ["env FINISHED", "nice FINISHED"]
 
 
+@pytest.mark.slow
 def test_a_smoke_test_leaves_the_hosts_for_the_run_that_follows(project, perftui, tmp_path):
     project.history(1)
     released = hired(project, tmp_path, "one", "two", idle="1ms")
@@ -171,6 +174,7 @@ def test_collect_releases_a_host_after_the_last_configuration_that_needs_it(proj
     assert released.read_text() == "one FINISHED\n"
 
 
+@pytest.mark.slow
 def test_a_host_in_error_is_released_while_the_run_goes_on(project, perftui, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1, hook=barrier.wait)

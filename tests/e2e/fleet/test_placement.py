@@ -76,6 +76,7 @@ def test_only_the_commands_that_measure_or_profile_are_placed(project, perftui, 
     assert f"| local-1 | {LAST} | `~/wrap 'two words'` |" in perftui.output("report", "--format", "markdown")
 
 
+@pytest.mark.slow
 def test_a_configuration_places_a_command_that_is_timed_from_outside(project, perftui, probe, wrapper):
     project.history(2)
     project.configure(
@@ -89,6 +90,7 @@ def test_a_configuration_places_a_command_that_is_timed_from_outside(project, pe
     assert probe.seen("round") == {("local-1", (LAST,), "other")}
 
 
+@pytest.mark.slow
 def test_local_instances_divide_the_processors(project, perftui, probe):
     project.history(2, hook=probe.command("round"))
     tables = {"measure": {"strategy": "rmit"}, "build": {"command": probe.command("build")}}
@@ -134,6 +136,7 @@ def test_hosts_of_every_origin_have_the_fleet_s_settings_or_their_own(
     }
 
 
+@pytest.mark.slow
 def test_a_missing_wrapper_is_the_instance_s_error_until_it_is_installed(
     project, perftui, probe, wrapper, tmp_path
 ):
@@ -154,6 +157,7 @@ def test_a_missing_wrapper_is_the_instance_s_error_until_it_is_installed(
     assert_each_round_once(perftui.rows(), commits)
 
 
+@pytest.mark.slow
 def test_the_setup_may_install_the_wrapper_and_a_wrong_host_only_loses_its_work(
     project, perftui, probe, wrapper, tmp_path
 ):
@@ -176,6 +180,7 @@ def test_the_setup_may_install_the_wrapper_and_a_wrong_host_only_loses_its_work(
     assert not perftui.gaps()
 
 
+@pytest.mark.slow
 def test_doctor_tries_the_processors_and_the_wrapper(project, perftui, wrapper, tmp_path):
     project.history(2)
     hosts = [box(tmp_path, "wrong", cpus=ABSENT, wrapper="no-such-wrapper")]
@@ -196,6 +201,7 @@ def test_doctor_tries_the_processors_and_the_wrapper(project, perftui, wrapper, 
     assert found["wrong", "wrapper"]["detail"].startswith("the wrapper no-such-wrapper can't start")
 
 
+@pytest.mark.slow
 def test_versions_that_take_turns_are_placed_too(project, perftui, wrapper, tmp_path):
     source = f"""import os, emit
 seen = set()

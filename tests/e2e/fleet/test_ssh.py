@@ -12,6 +12,7 @@ from tests.support.servers.sshd import make_key
 from tests.support.waiting import wait_for
 
 
+@pytest.mark.slow
 def test_a_run_over_ssh_also_where_forwarding_is_forbidden(project, perftui, ssh):
     versions = project.history()
     locked_down = ssh.server(
@@ -30,6 +31,7 @@ def test_a_run_over_ssh_also_where_forwarding_is_forbidden(project, perftui, ssh
     assert "Warning" not in done.stderr
 
 
+@pytest.mark.slow
 def test_an_unreachable_instance_is_in_error_and_the_others_do_its_work(project, perftui, ssh, tmp_path):
     # The run must not end before each host has met its error.
     barrier = Barrier(tmp_path / "barrier")
@@ -65,6 +67,7 @@ def test_an_unreachable_instance_is_in_error_and_the_others_do_its_work(project,
     assert all(cause in reasons[name] for name, cause in causes.items()), reasons
 
 
+@pytest.mark.slow
 def test_host_keys(project, perftui, ssh):
     project.history(1)
     server = ssh.server(known=False)
@@ -112,6 +115,7 @@ def test_the_users_ssh_config_agent_and_jump_host(project, perftui, ssh, tmp_pat
     assert (target.home / ".cache/perftui/runtime").exists()
 
 
+@pytest.mark.slow
 def test_bootstrap_needs_a_bare_python_only_and_is_skipped_the_second_time(project, perftui, ssh, tmp_path):
     project.history(1)
     venv.create(tmp_path / "bare", with_pip=False)
@@ -123,6 +127,7 @@ def test_bootstrap_needs_a_bare_python_only_and_is_skipped_the_second_time(proje
     assert "receiving sources" not in second
 
 
+@pytest.mark.slow
 def test_a_cut_tunnel_is_opened_again(project, perftui, ssh, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     versions = project.history(hook=f"if [ $PERFTUI_ROUND = 2 ]; then {barrier.wait}; fi")

@@ -16,6 +16,7 @@ def values(perftui):
     return {(row["version"], row["benchmark"]): round(row["values"][0] * 1000) for row in perftui.rows()}
 
 
+@pytest.mark.slow
 def test_pinned_benchmarks_measure_old_code(project, perftui):
     old = project.commit({"value": "1", "suite/gone": ""})
     new = project.commit(
@@ -58,6 +59,7 @@ def test_an_outside_folder_measures_releases_without_a_repository(project, perft
     assert "has changed since" in perftui("extend", perftui.status()["id"], "--rounds", 1, expect=2).stderr
 
 
+@pytest.mark.slow
 def test_an_incremental_build_redoes_only_what_changed(project, perftui, tmp_path):
     require("make")
     log = tmp_path / "built"
@@ -77,6 +79,7 @@ def test_an_incremental_build_redoes_only_what_changed(project, perftui, tmp_pat
     assert log.read_text().split().count("a.out") == 1
 
 
+@pytest.mark.slow
 def test_leftovers_that_break_an_incremental_build_do_not_condemn_the_commit(project, perftui):
     commits = project.history(2)
     project.configure(build={"command": "mkdir out", "mode": "incremental"})
@@ -86,6 +89,7 @@ def test_leftovers_that_break_an_incremental_build_do_not_condemn_the_commit(pro
     assert_each_round_once(perftui.rows(), commits)
 
 
+@pytest.mark.slow
 def test_a_command_gives_wall_time_cpu_time_and_peak_memory(project, perftui):
     work = f"{sys.executable} -c 'import time; x = b\"x\" * 10**8\nwhile time.process_time() < 0.3: pass'"
     small, large = project.commit({"run": "sleep 0.2"}), project.commit({"run": work})
@@ -111,6 +115,7 @@ def test_a_harness_that_cannot_share_a_process_says_so(project, perftui):
     assert "each command benchmark needs its own" in perftui.refusal("run")
 
 
+@pytest.mark.slow
 def test_a_command_may_print_another_tools_format(project, perftui):
     version = project.commit({"out": "goos: linux\nBenchmarkSum-2 \t 100\t 2000000 ns/op\nPASS\n"})
     project.configure(harness={"run": "cat out", "format": "go"})

@@ -17,6 +17,7 @@ def configure(project, output):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "output",
     [RESULT.encode("utf-8-sig"), RESULT.encode("utf-16"), b"\x00\xe9 log\n" + RESULT.encode()],
@@ -28,6 +29,7 @@ def test_names_arrive_whole(project, perftui, output):
     assert {(row["benchmark"], *row["values"]) for row in perftui.rows()} == {("größe", 0.002)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32"])
 def test_other_encodings_fail_the_round_with_the_cause(project, perftui, encoding):
     configure(project, RESULT.encode(encoding))

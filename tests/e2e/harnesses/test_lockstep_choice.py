@@ -25,6 +25,7 @@ def commits(project):
     return [project.commit({**PROGRAM, "note": note}) for note in "12"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "bisect"])
 def test_lockstep_is_the_default(project, perftui, commits, command):
     project.configure(harness=HARNESS, measure={"confirm": command == "bisect", "confirm_rounds": 8})
@@ -35,6 +36,7 @@ def test_lockstep_is_the_default(project, perftui, commits, command):
     assert perftui.report()["lockstep"] == {"benchmarks": ["a"], "one_at_a_time": [], "why_off": None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("measure", "reason"),
     [
@@ -55,6 +57,7 @@ def test_settings_that_turn_lockstep_off(project, perftui, commits, measure, rea
     assert why_off.startswith(reason) if reason else why_off is None
 
 
+@pytest.mark.slow
 def test_a_harness_from_another_package_measures_one_at_a_time(project, perftui, tmp_path, monkeypatch):
     install_example("harness", "[perftui.harnesses]\nscripts = mine:Scripts\n", tmp_path, monkeypatch)
     for number in "12":

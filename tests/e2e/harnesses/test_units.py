@@ -25,6 +25,7 @@ def configure(project, **tables):
     )
 
 
+@pytest.mark.slow
 def test_slowdowns_are_confirmed_whatever_the_prefix_and_however_few_calls_they_hit(project, perftui):
     commit(project, copy=("GB/s", [1.2]), solve=("MFLOPS", [800]), parse=("ms", [1] * 10))
     commit(project, copy=("MB/s", [600]), solve=("GFLOP/s", [0.4]), parse=("ms", [1] * 8 + [20] * 2))

@@ -17,6 +17,7 @@ def gcs():
         yield server
 
 
+@pytest.mark.slow
 def test_agents_upload_during_the_run_and_another_machine_can_export(
     project, perftui, gcs, ssh, tmp_path, monkeypatch
 ):

@@ -5,6 +5,7 @@ from tests.support.held_run import HeldRun, kinds
 from tests.support.waiting import wait_for
 
 
+@pytest.mark.slow
 def test_agents_upload_without_a_key_and_another_machine_can_export(
     project, perftui, s3, tmp_path, monkeypatch
 ):

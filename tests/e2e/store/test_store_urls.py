@@ -16,6 +16,7 @@ def store(project, perftui, tmp_path):
     return tmp_path / "store"
 
 
+@pytest.mark.slow
 def test_a_copy_and_its_original_are_changed_and_deleted_apart(store, project, perftui, tmp_path):
     run, rows = perftui.status()["id"], perftui.rows()
     copy = shutil.copytree(store, tmp_path / "copy") / "runs" / run
@@ -36,6 +37,7 @@ def test_a_copy_and_its_original_are_changed_and_deleted_apart(store, project, p
     assert [each["id"] for each in json.loads(perftui.output("runs", "--json"))["runs"]] == [run]
 
 
+@pytest.mark.slow
 def test_a_moved_store_opens_whole_and_a_link_is_the_same_store(store, perftui, tmp_path):
     run, rows = perftui.status()["id"], perftui.rows()
     (tmp_path / "link").symlink_to(store)
@@ -51,6 +53,7 @@ def test_a_moved_store_opens_whole_and_a_link_is_the_same_store(store, perftui, 
     assert len(json.loads(perftui.output("runs", "--json"))["runs"]) == 1
 
 
+@pytest.mark.slow
 def test_deleting_needs_one_run_named(store, perftui):
     perftui("run", "--name", "nightly")
 
@@ -61,6 +64,7 @@ def test_deleting_needs_one_run_named(store, perftui):
     assert len(list(store.glob("runs/*/manifest.json"))) == 2
 
 
+@pytest.mark.slow
 def test_a_retry_measures_what_the_store_has_lost(store, project, perftui):
     missing, *others = sorted(store.glob("runs/*/results/*/*"), key=lambda path: -path.stat().st_size)
     missing.unlink()

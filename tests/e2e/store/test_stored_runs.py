@@ -66,6 +66,7 @@ def test_a_gate_keeps_its_outcome(stored, perftui):
     assert [(each["benchmark"], round(each["ratio"])) for each in report["changes"]] == [("a", 2)]
 
 
+@pytest.mark.slow
 @each_format
 def test_an_interrupted_run_goes_on(stored, project, perftui):
     make_history(project)

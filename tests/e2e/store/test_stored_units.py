@@ -65,6 +65,7 @@ def test_report_and_export_of_an_old_run_agree(store, perftui):
     assert {score.value for score in scores} <= exported
 
 
+@pytest.mark.slow
 def test_an_interrupted_old_run_goes_on_as_the_same_series(store, project, perftui):
     make_history(project)
 
@@ -83,6 +84,7 @@ def test_an_interrupted_old_run_goes_on_as_the_same_series(store, project, perft
     assert (report["changes"], labels_of(perftui.rows())) == ([], LABELS)
 
 
+@pytest.mark.slow
 def test_old_and_new_runs_form_one_line_and_no_alert_comes_twice(store, project, perftui):
     commits = make_history(project)
     tables = {"versions": {"range": f"{commits[0]}..main"}, "collect": {"hook": "cat >> alerts"}}

@@ -110,6 +110,7 @@ def test_a_checkout_without_packaging_wins_over_an_installed_copy(tmp_path):
     assert printed_by(version, "import shop; print(shop.ORIGIN)") == "commit"
 
 
+@pytest.mark.slow
 def test_an_instance_without_pip_needs_the_controllers(tmp_path, bare_python):
     version = PythonVersion(
         tmp_path, {"asv.conf.json": '{"matrix": {"rates": []}}'}, kind="asv", python=bare_python

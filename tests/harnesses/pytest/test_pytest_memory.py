@@ -103,6 +103,7 @@ def test_the_peak_is_that_of_one_call_without_its_fixtures_or_a_rare_growth(vers
     assert peak(version(), name) == pytest.approx(size, abs=2000)
 
 
+@pytest.mark.slow
 def test_the_peak_repeats_although_the_garbage_collector_runs(version):
     found = [peak(version(samples=samples), "cycles") for samples in (1, 2, 7)]
 

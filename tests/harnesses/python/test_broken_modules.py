@@ -106,6 +106,7 @@ def test_an_asv_setup_that_skips_because_the_project_is_broken_fails(tmp_path):
         assert cause in suite.run([suite.harness.measure(suite.site, name)], succeeds=False)
 
 
+@pytest.mark.slow
 def test_a_pytest_module_that_skips_because_the_project_is_broken_fails(tmp_path):
     test = "\ndef test_a(): pass"
     guarded = "import pytest\ntry: import {}\nexcept ImportError: pytest.skip(allow_module_level=True)" + test

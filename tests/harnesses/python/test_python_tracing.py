@@ -122,6 +122,7 @@ def test_each_kind_of_slowdown_selects_its_test_and_most_select_no_other(tmp_pat
     assert median(map(len, selected.values())) == 2
 
 
+@pytest.mark.slow
 def test_a_cache_hides_no_line_and_an_unfinished_test_has_no_trace(tests):
     names = [f"t.py::test_{name}" for name in ("fails", "exits", "first", "second", "gone")]
 
@@ -132,6 +133,7 @@ def test_a_cache_hides_no_line_and_an_unfinished_test_has_no_trace(tests):
     assert not trace(tests, ["t.py::test_hangs"], timeout=0.2)
 
 
+@pytest.mark.slow
 def test_only_tests_that_outlive_their_tear_down_are_timed_for_batches(tests):
     fit = [*(f"t.py::test_{name}" for name in ("first", "second", "sized[1]")), "t.py::Plain::test_it"]
     unfit = [
@@ -206,6 +208,7 @@ def test_asv_benchmarks_are_traced_and_batched(tmp_path):
     assert "no longer exists" in batch(version, [*fit, "a.time_gone"], succeeds=False)
 
 
+@pytest.mark.slow
 def test_a_long_test_is_followed_to_its_end_and_into_its_threads(tmp_path):
     long = """
     import threading

@@ -51,6 +51,7 @@ def test_no_name_reaches_a_path(tmp_path):
     assert names == {"a/b/.perftui-site", "a/b/index.html", "a/b/data/KEY.js"}
 
 
+@pytest.mark.slow
 def test_a_run_is_published_and_served(project, perftui):
     project.history(2)
     project.configure()

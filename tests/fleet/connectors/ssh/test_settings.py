@@ -11,6 +11,7 @@ from tests.support.programs import require
 from tests.support.servers.ssh_setups import ALL_KNOWN, SEVEN_KEYS, failure_of, output_of, ssh
 
 
+@pytest.mark.slow
 async def test_a_token_that_a_proxy_prints_is_masked(user, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "ghp_0123456789abcdefghij")
     user.configure("ProxyCommand echo refused $GITHUB_TOKEN >&2")
