@@ -13,6 +13,8 @@ import random
 from collections.abc import Iterator
 
 _SEED_VARIABLE = "PERFTUI_LAYOUT_SEED"
+HASH_SEED_VARIABLE = "PERFTUI_HASH_SEED"
+"""A variable with a seed for a runner to pass on, if its runtime reads none from the environment."""
 _ADDR_NO_RANDOMIZE, _QUERY_PERSONALITY = 0x40000, 0xFFFFFFFF
 _PAGE_BYTES = 4096
 

@@ -149,7 +149,8 @@ class Member:
         split = Split()
         if self.request.wall_clock and seconds <= used.wall:
             # If another thread ends the turns, the timing thread sleeps between them, but only there.
-            split = self._clock.split(used, seconds, self.request.by_time and not self.sometimes_sleeps)
+            is_awake = self.request.by_time and not self.sometimes_sleeps
+            split = self._clock.split(used, seconds, is_awake, _whole_seconds(message))
         # CPU times are exact only for a member that shares the agent's core, and so is not running now.
         seconds -= split.lost if self.is_pinned else 0.0
         elapsed = max(used.wall - max(used.delay, split.lost), 0.0)
@@ -341,3 +342,11 @@ class Member:
             command.tree.kill()
             self.close()
         self.result.collect_files()
+
+
+def _whole_seconds(message: str) -> float:
+    """Return the optional third number of a `ran` or `last` message, or 0."""
+    with contextlib.suppress(ValueError, IndexError):
+        if 0 < (seconds := float(message.split()[3])) < math.inf:
+            return seconds
+    return 0.0

@@ -13,7 +13,7 @@ from perftui_agent.lockstep.conflicts import ConflictFinder
 from perftui_agent.lockstep.cores import reserve_capacity
 from perftui_agent.lockstep.errors import MemberEndedError, UnsuitedError
 from perftui_agent.lockstep.history import BenchmarkHistory, version_of
-from perftui_agent.lockstep.layout import layout_variables, new_seed
+from perftui_agent.lockstep.layout import HASH_SEED_VARIABLE, layout_variables, new_seed
 from perftui_agent.lockstep.member import GroupState, Member
 from perftui_agent.lockstep.memory import has_room
 from perftui_agent.lockstep.timing.interrupted import warm_up_with_runs
@@ -62,6 +62,7 @@ class MemberStarter:
         state, seed = self._state, new_seed()
         # Until the program has taken turns, this may be an ordinary round, which is left as it is.
         env = {**layout_variables(seed), **self._env} if self._history.timed else self._env
+        env = {**env, HASH_SEED_VARIABLE: str(seed)}
 
         def start_server(task: Task) -> Command:
             (step,) = task.steps

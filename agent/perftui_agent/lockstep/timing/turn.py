@@ -68,6 +68,8 @@ class TurnClock:
         """A monotonic time at which the last turn was not over yet."""
         self._sums = dict.fromkeys((False, True), (0.0, 0.0))
         """The timed seconds and all seconds of the turns without sleep, by whether they were interrupted."""
+        self._reported = (0.0, 0.0)
+        """The same for all those turns, if the member reports their whole length."""
 
     def start(self, tree: ProcessTree) -> None:
         """Resume the member's processes for a turn."""
@@ -94,10 +96,11 @@ class TurnClock:
             has_slept = not status.state or status.sleeps - self._status.sleeps > (status.state != "R")
         return TurnUsage(wall, cpu, thread.cpu, thread.delay, window, has_slept, thread.slices > 1)
 
-    def split(self, used: TurnUsage, seconds: float, is_awake: bool) -> Split:
+    def split(self, used: TurnUsage, seconds: float, is_awake: bool, whole: float = 0.0) -> Split:
         """Return what the member did in those of its last turn's timed `seconds` in which it did not run.
 
-        `is_awake` says that the thread's sleeps all lie outside those seconds.
+        `is_awake` says that the thread's sleeps all lie outside those seconds. `whole` is how long the turn
+        took by the member's own clock, with its untimed work, or 0 if it has not said so.
         """
         self._timed_until = self._started + seconds
         off_core = max(0.0, seconds - used.cpu)
@@ -108,6 +111,11 @@ class TurnClock:
             # Work that other threads do meanwhile, such as a JIT compiler's, does not shorten the sleep.
             asleep = max(0.0, seconds - used.thread_cpu - waited)
             return Split(min(off_core, waited), asleep, max(0.0, off_core - used.delay))
+        if whole:
+            # A member with many threads has hardly any turn that is not interrupted, to learn its share from.
+            timed, total = self._reported = self._reported[0] + seconds, self._reported[1] + whole
+            likely = seconds - used.thread_cpu * min(timed / total, 1.0)
+            return Split(max(off_core, min(likely, used.delay)) if used.is_interrupted else off_core)
         timed, total = self._sums[used.is_interrupted]
         self._sums[used.is_interrupted] = timed + seconds, total + used.cpu + used.delay * used.is_interrupted
         if not used.is_interrupted:
