@@ -13,6 +13,7 @@ from perftui.explain.folded import RawFrame
 from perftui.harnesses.base import Survey
 from perftui.impact.languages import outline_of
 from perftui.impact.outline import Kind, Unit
+from perftui.impact.script_outline import SCRIPT_SUFFIXES, script_functions
 from perftui.model.text import printable
 
 _CHECKOUT = re.compile(r"/(?:[0-9a-f]{12}|incremental)/src/(.+)")
@@ -118,6 +119,8 @@ class Sources:
         return self._project.read([glob.escape(path)]).get(path, b"").decode(errors="replace")
 
     def _outline(self, path: str) -> list[Unit]:
+        if path in self._paths and path.endswith(SCRIPT_SUFFIXES):
+            return script_functions(path, self.text(path).encode())
         outline = outline_of(path, self.text(path).encode()) if path in self._paths else None
         return [unit for unit in outline.units.values() if unit.kind is Kind.FUNCTION] if outline else []
 

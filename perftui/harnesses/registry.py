@@ -21,6 +21,7 @@ _HARNESSES = {
     "criterion": "perftui.harnesses.criterion.harness:CriterionHarness",
     "go": "perftui.harnesses.go.harness:GoHarness",
     "google-benchmark": "perftui.harnesses.google_benchmark.harness:GoogleBenchmarkHarness",
+    "vitest": "perftui.harnesses.vitest.harness:VitestHarness",
     "pytest": "perftui.harnesses.pytest.harness:PytestHarness",
     "junit": "perftui.harnesses.junit.harness:JunitHarness",
     "command": "perftui.harnesses.command.harness:CommandHarness",

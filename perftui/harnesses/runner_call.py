@@ -11,7 +11,7 @@ from perftui.store.blobs import Member, file_member
 RUNNERS = "perftui_runners"
 """The name of the runners' folder in `Site.probes`. A plugin's own files lie beside that folder."""
 _SOURCE = Path(perftui_runners.__file__).parent
-_SUFFIXES = (".py", ".java", ".go", ".rs", ".h")
+_SUFFIXES = (".py", ".java", ".go", ".rs", ".h", ".mjs", ".cjs")
 # A step can't unset a variable, but Python and pytest take an empty one as unset.
 ISOLATION = {
     "PYTHONPATH": "",

@@ -29,7 +29,7 @@ for wheel in sorted(glob.glob(glob.escape(sys.argv[1]) + "/*.whl")):
 
 The dependencies' checksums tell apart two builds of one release, such as from two git branches.
 """
-_NAME_THEIR_TOOLCHAIN = ("jmh", "junit", "go", "criterion")
+_NAME_THEIR_TOOLCHAIN = ("jmh", "junit", "go", "criterion", "vitest")
 """The harnesses whose `toolchain` starts with the version of the compiler or the virtual machine."""
 _VERSION_LINE = re.compile(r"^(?!(NOTE: )?Picked up ).*\d.*", re.MULTILINE)
 _MOST_PARTS, _LONGEST_PART = 500, 100

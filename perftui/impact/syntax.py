@@ -1,4 +1,4 @@
-"""Helpers for tree-sitter's syntax trees, which the Java and Go outliners share."""
+"""Helpers for tree-sitter's syntax trees, which the outliners share."""
 
 import importlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,11 +21,14 @@ class Tokens(NamedTuple):
     names: Names
 
 
-def parse(language: str, source: bytes) -> "Node":
-    """Return the root of a file's syntax tree, or raise `NotUnderstoodError` if it has a syntax error."""
+def parse(language: str, source: bytes, dialect: str = "") -> "Node":
+    """Return the root of a file's syntax tree, or raise `NotUnderstoodError` if it has a syntax error.
+
+    `dialect` chooses the grammar, if the language has several.
+    """
     from tree_sitter import Parser
 
-    root = Parser(_grammar(language)).parse(source).root_node
+    root = Parser(_grammar(language, dialect)).parse(source).root_node
     if root.has_error:
         raise NotUnderstoodError
     return root
@@ -90,7 +93,8 @@ def span(node: "Node") -> tuple[int, int]:
 
 
 @cache
-def _grammar(language: str) -> "Language":
+def _grammar(language: str, dialect: str) -> "Language":
     from tree_sitter import Language
 
-    return Language(importlib.import_module(f"tree_sitter_{language}").language())
+    module = importlib.import_module(f"tree_sitter_{language}")
+    return Language(getattr(module, f"language_{dialect}" if dialect else "language")())

@@ -46,7 +46,9 @@ def test_a_plugin_gets_its_own_files_by_their_names_and_no_runner(tmp_path):
     assert shipped(Plugin(CommandSettings(run="true"), None)) == ["launch.py"]
 
 
-@pytest.mark.parametrize("kind", ["pytest", "asv", "jmh", "junit", "go", "criterion", "google-benchmark"])
+@pytest.mark.parametrize(
+    "kind", ["pytest", "asv", "jmh", "junit", "go", "criterion", "google-benchmark", "vitest"]
+)
 @pytest.mark.parametrize("is_oldest", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["own", "3.9"])
 def test_the_shipped_runners_import_nothing_that_was_left_behind(tmp_path, kind, is_oldest):
     ship_runners(tmp_path, [*harness_type(kind).runner_folders, "hunt"])

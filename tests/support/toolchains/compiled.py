@@ -31,6 +31,9 @@ def harness_of(kind, command=None, **settings):
 class CompiledVersion:
     """One version of a compiled project, whose steps run in subprocesses."""
 
+    benchmark = ""
+    """The benchmark that results are said to be of, for a harness whose output does not name it."""
+
     def __init__(self, home, harness, files, cache=None, checkout=None):
         self.home, self.harness, self.files = home, harness, files
         self.checkout = checkout or home / "src"
@@ -75,7 +78,7 @@ class CompiledVersion:
         return self.parse((self.home / "output").read_text())
 
     def parse(self, output):
-        subject = TaskSubject(TaskKind.MEASURE, "", "")
+        subject = TaskSubject(TaskKind.MEASURE, "", self.benchmark)
         result = TaskResult("", "", subject, Outcome.OK, 0, 0, files={OUTPUT: output})
         return {(series.benchmark, series.metric): series for series in self.harness.parse(result)}
 

@@ -21,6 +21,7 @@ _CHOOSE_RUNTIME = {
     "junit": _JAVA,
     "go": _GO,
     "criterion": _RUST,
+    "vitest": r"env\.(\w+_)?NODE(NV|JS)?_VERSION",
 }
 """By harness, a pattern for the settings that choose its toolchain or dependencies."""
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
