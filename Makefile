@@ -55,6 +55,8 @@ benchmarks: .venv/.test
 	$(BIN)/python -m benchmarks.lockstep.detection google_benchmark --busy
 	$(BIN)/python -m benchmarks.lockstep.detection go
 	$(BIN)/python -m benchmarks.lockstep.detection go --busy
+	$(BIN)/python -m benchmarks.lockstep.detection vitest
+	$(BIN)/python -m benchmarks.lockstep.detection vitest --busy
 	$(BIN)/python -m benchmarks.lockstep.detection jmh
 	$(BIN)/python -m benchmarks.lockstep.detection jmh --busy
 	$(BIN)/python -m benchmarks.lockstep.detection pytest --slower 1 --detect 1% --max-time 1m --measure 'threshold = 0.005'
@@ -71,6 +73,8 @@ benchmarks: .venv/.test
 	$(BIN)/python -m benchmarks.lockstep.spread google_benchmark --pairs 10 --busy
 	$(BIN)/python -m benchmarks.lockstep.spread go --pairs 10
 	$(BIN)/python -m benchmarks.lockstep.spread go --pairs 10 --busy
+	$(BIN)/python -m benchmarks.lockstep.spread vitest --pairs 10
+	$(BIN)/python -m benchmarks.lockstep.spread vitest --pairs 10 --busy
 	$(BIN)/python -m benchmarks.lockstep.spread jmh --pairs 6
 	$(BIN)/python -m benchmarks.lockstep.spread jmh --pairs 6 --busy
 	$(BIN)/python -m benchmarks.lockstep.spread junit --pairs 5

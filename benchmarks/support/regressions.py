@@ -8,6 +8,7 @@ amount of work, and `x` the value that a function returns.
 import random
 from typing import NamedTuple
 
+from benchmarks.support.npm import PACKAGE
 from benchmarks.support.sandbox import Files
 
 BENCHMARKS, FUNCTIONS = 10, 8
@@ -109,7 +110,32 @@ GO = Language(
         "sleep": ("time.Sleep(SIZE)", 1_000_000),
     },
 )
-LANGUAGES = {"python": PYTHON, "java": JAVA, "go": GO}
+TYPESCRIPT = Language(
+    '[harness]\nkind = "vitest"\n',
+    {"package.json": PACKAGE},
+    (
+        "src/part@@.ts",
+        "const DATA = Array.from({ length: 400_000 }, (_, n) => (n * 7919) % 100_003);\n"
+        "const CELL = new Int32Array(new SharedArrayBuffer(4));\nlet kept: number[] = [];\nBODY",
+    ),
+    (
+        "part@@.bench.ts",
+        "import { bench } from 'vitest';\nimport { step0 } from './src/part@@';\n\n"
+        "bench('it', () => { step0(1); });\n",
+    ),
+    "\nexport function NAME(x: number): number {\n    BODY\n    return x;\n}\n",
+    "x = NAME(x);",
+    ("for (let i = 0; i < SIZE; i++) x = (x * 31 + i) % 1009;", 250_000),
+    "x += 1;",
+    {
+        "loop": ("for (let j = 0; j < SIZE; j++) x = (x * 17 + j) % 1013;", 250_000),
+        "sort": ("x += DATA.slice(0, SIZE).sort((a, b) => a - b)[0];", 5_000),
+        "allocation": ("for (let j = 0; j < SIZE; j++) kept = new Array(12).fill(j);", 20_000),
+        "search": ("for (let j = 0; j < 8; j++) x += DATA.slice(0, SIZE).lastIndexOf(-1) + 1;", 30_000),
+        "sleep": ("Atomics.wait(CELL, 0, 0, SIZE / 1000);", 1_000),
+    },
+)
+LANGUAGES = {"python": PYTHON, "java": JAVA, "go": GO, "typescript": TYPESCRIPT}
 
 
 class Planted(NamedTuple):
