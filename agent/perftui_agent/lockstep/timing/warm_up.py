@@ -67,10 +67,14 @@ def warm_up(
     watch_timing_thread(member, before)
     while True:
         turn = member.take_turn(calls, while_waiting, counts=False)
+        is_full = request.by_time or cost_of(turn) >= request.turn / 2
         if not made:
             first, before = before, member.tree.usage()
             several_at_first = watch_busiest_thread(member, first, before)
-        if request.by_time or cost_of(turn) >= request.turn / 2:
+            if request.spared_threads and not is_full:
+                # A runtime has many threads, and waking one can take longer than a short call.
+                watch_timing_thread(member, before)
+        if is_full:
             full.append(turn)
             watched += [turn] if made else []
         made, spent = made + turn.calls, spent + cost_of(turn)
