@@ -115,7 +115,8 @@ TYPESCRIPT = Language(
     {"package.json": PACKAGE},
     (
         "src/part@@.ts",
-        "const DATA = Array.from({ length: 400_000 }, (_, n) => (n * 7919) % 100_003);\n"
+        # With a float in it, `x` would become one too, and slow down the functions that it is passed to.
+        "const DATA = Array.from({ length: 400_000 }, (_, n) => ((n * 7919) % 100_003) | 0);\n"
         "const CELL = new Int32Array(new SharedArrayBuffer(4));\nlet kept: number[] = [];\nBODY",
     ),
     (
