@@ -35,6 +35,7 @@ class _Group(msgspec.Struct, rename="camel"):
 
 
 class _File(msgspec.Struct):
+    filepath: str = ""
     groups: list[_Group] = []
 
 
@@ -76,8 +77,10 @@ def read_vitest(text: str) -> Iterator[Entry]:
 
 def _benchmarks(report: _Report) -> Iterator[tuple[str, list[str], _Benchmark]]:
     """Yield each benchmark after its project's folder, if known, and the names of its file and its suites."""
-    for group in (group for file in report.files for group in file.groups):
-        yield from (("", [group.full_name], each) for each in group.benchmarks)
+    for path, group in ((file.filepath, group) for file in report.files for group in file.groups):
+        # In a workspace, only its folder tells a project from another with the same files.
+        folder = _last_folder(path.replace("\\", "/").removesuffix(group.full_name.partition(" > ")[0]))
+        yield from ((folder, [group.full_name], each) for each in group.benchmarks)
     if isinstance(report.test_results, dict):
         for suite, benchmarks in convert(report.test_results, dict[str, list[_Benchmark]], _TOOL).items():
             yield from (("", [suite], each) for each in benchmarks)
@@ -98,4 +101,8 @@ def _split_path(path: str) -> tuple[str, str]:
     """
     path = re.sub(r"^(\w:)?/((usr|go)/src/|(home|Users)/[^/]+/(src/)?)?", "", path.replace("\\", "/"))
     below = found[1] if (found := _SOURCE_FOLDER.search(path)) else path.rpartition("/")[2]
-    return "".join(re.findall(r"[^/]+/$", path.removesuffix(below))), below
+    return _last_folder(path.removesuffix(below)), below
+
+
+def _last_folder(path: str) -> str:
+    return "".join(re.findall(r"[^/]+/$", path))

@@ -123,14 +123,12 @@ def junit(results):
 
 
 def vitest(results):
-    groups = [
-        {
-            "fullName": f"{file} > {suite}",
-            "benchmarks": [{"name": r["name"], "rme": 1, "mean": r["value"] / 1e6} for r in group],
-        }
-        for file, suite, group in grouped(results, "file", "suite")
-    ]
-    return documents([{"files": [{"filepath": "/a", "groups": groups}]}])
+    files = []
+    for project, file, suite, group in grouped(results, "project", "file", "suite"):
+        benchmarks = [{"name": r["name"], "rme": 1, "mean": r["value"] / 1e6} for r in group]
+        groups = [{"fullName": f"{file} > {suite}", "benchmarks": benchmarks}]
+        files.append({"filepath": f"/ci/{project}/{file}", "groups": groups})
+    return documents([{"files": files}])
 
 
 def pyperf(results):
@@ -269,7 +267,11 @@ WRITERS = {
     "junit": Writer(
         {"name": NAMES, "class": ["a.X", "b.X"]}, junit, {"suite": ["chrome", "py3.11", "py3.12"]}
     ),
-    "vitest": Writer({"name": NAMES, "file": ["a.bench.ts", "b.bench.ts"], "suite": ["s", "t"]}, vitest),
+    "vitest": Writer(
+        {"name": NAMES, "file": ["a.bench.ts", "b.bench.ts"], "suite": ["s", "t"]},
+        vitest,
+        {"project": PROJECTS},
+    ),
     "pyperf": Writer({"name": NAMES, **PYTHONS}, pyperf),
     "benchmarkdotnet": Writer(
         {
