@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.programs import require
 from tests.support.toolchains.python_versions import QUICK
+from tests.support.toolchains.vitest import IMPORT, locked, use_npm
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -67,6 +68,17 @@ def test_a_command_gets_the_whole_of_a_name_that_is_shortened(project, perftui):
     perftui("run", "--strict")
 
     assert sorted((len(name), count) for name, count in rounds_of(perftui).items()) == [(1, 4), (213, 4)]
+
+
+def test_a_very_long_title_costs_no_other_benchmark_of_vitest(project, perftui, monkeypatch):
+    use_npm(monkeypatch)
+    suite = f"{IMPORT}for (const title of ['a', 'x'.repeat(12000)]) bench(title, () => void Math.random());"
+    project.commit({**locked(), "odd.bench.ts": suite})
+    project.configure(harness={"kind": "vitest"}, measure={"rounds": 1})
+
+    perftui("run", "--strict", timeout=500)
+
+    assert sorted(map(len, rounds_of(perftui))) == [len("odd.bench.ts > a"), 213]
 
 
 def program(seconds, names=("Small",)):
