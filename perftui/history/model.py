@@ -10,6 +10,8 @@ from perftui.model.results import Better, SeriesKey
 from perftui.model.rules import Rule
 from perftui.model.version import Version
 
+DEMO_PROJECT = "perftui-demo"
+"""The project under which `perftui demo` files its results, which leaves other names to the user."""
 UNVERSIONED = "unversioned-"
 """The prefix of the placeholder version that imported results get if they name no version."""
 UNNAMED_MAIN = "main"

@@ -99,4 +99,4 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 def _require_known(kind: str, name: str | None, known: Collection[str]) -> None:
     if name is not None and name not in known:
         advice = suggestion(name, known) if known else "The history is empty. Check --config and --store."
-        raise UsageError(f"The history has no {kind} '{name}'. {advice}")
+        raise UsageError(f"The history has no {kind} '{name}'. {advice}" if name != "*" else advice)

@@ -13,6 +13,7 @@ from perftui.config.schema import Versions
 from perftui.config.secrets import masked
 from perftui.model.errors import PerftuiError
 from perftui.model.text import one_line
+from perftui.model.version import is_release
 from perftui.versions.git.commits import first_parents, missing_parents
 
 _FETCH_SECONDS = 600
@@ -53,8 +54,8 @@ def named_commits(repository: pygit2.Repository) -> dict[str, pygit2.Oid]:
 def reachable_from(
     repository: pygit2.Repository, tips: Iterable[pygit2.Oid], commits: Collection[str]
 ) -> set[str]:
-    """Return those of the commits that are one of the tips, or an ancestor of one."""
-    wanted = {id for id in commits if id in repository}
+    """Return those of the commits that are one of the tips, or an ancestor of one. A label is neither."""
+    wanted = {id for id in commits if not is_release(id) and id in repository}
     if not wanted:
         return set()
     lacking, walker = set(wanted), repository.walk(None)

@@ -90,6 +90,28 @@ def test_labels_are_ordered_by_time_and_a_file_can_be_moved_afterwards(perftui, 
     assert "is not a branch's name" in perftui.refusal("import", forgotten, "--branch", "release/*")
 
 
+@pytest.mark.parametrize("label", ["nightly7", "f4"])
+def test_a_branch_of_labels_does_not_disturb_a_clone(project, perftui, results, label):
+    commit = project.history(1)[0]
+    project.configure()
+    project.git("remote", "add", "origin", project.path)
+    perftui("import", results([(label, 2)]), "--branch", "origin/beta")
+
+    perftui("import", results([(commit, 1)]))
+
+    assert (line(perftui, "--rebuild"), line(perftui, "--branch", "beta")[-1]) == ([commit], label)
+
+
+def test_a_tag_or_a_branch_may_look_like_a_number(project, perftui, results):
+    main, side = main_and_side(project)
+    project.git("tag", "2024", main[0])
+    project.git("branch", "f1", side[0])
+
+    perftui("import", results([(main[1], 1), ("2024", 1), ("f1", 1)]))
+
+    assert (line(perftui), line(perftui, "--branch", "f1")[-1]) == (main[:2], side[0])
+
+
 def test_the_branch_survives_the_quarantine(perftui, results):
     perftui("import", results([("v1", 1)]))
     for version, retry_flags in {"b1": (), "c1": ("--branch", "gamma")}.items():

@@ -76,7 +76,8 @@ def import_(
         else NameRequest(default_project, False, None if project else find_clone("."))
     )
     if (naming := resolve_project_name(store_settings, name_request)).notice:
-        print_stderr(naming.notice)
+        if project in ("", default_project):
+            print_stderr(naming.notice)
         options = replace(options, stored_names={default_project: naming.name})
     with indexed_history_in(store_settings) as indexed:
         if settings:

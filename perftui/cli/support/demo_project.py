@@ -81,7 +81,7 @@ else:
 
 _CONFIG = """\
 [project]
-name = "shop"
+name = "{name}"
 
 [versions]
 range = "v1.0..main"
@@ -113,7 +113,7 @@ _HISTORY: tuple[tuple[str, dict[str, str]], ...] = (
 )
 
 
-def create_demo(folder: Path) -> Path:
+def create_demo(folder: Path, name: str = "shop") -> Path:
     """Create the demo's repository and return its config's path. The commits are the same every time."""
     repository = pygit2.init_repository(str(folder), initial_head="main")
     source, emitter = _SHOP, (files("perftui") / "emit.py").read_text(encoding="utf-8")
@@ -122,8 +122,8 @@ def create_demo(folder: Path) -> Path:
         for old, new in replacements.items():
             source = source.replace(old, new)
         tree = repository.TreeBuilder()
-        for name, text in (("shop.py", source), ("bench.py", _BENCH), ("emit.py", emitter)):
-            tree.insert(name, repository.create_blob(text.encode()), FileMode.BLOB)
+        for file, text in (("shop.py", source), ("bench.py", _BENCH), ("emit.py", emitter)):
+            tree.insert(file, repository.create_blob(text.encode()), FileMode.BLOB)
         author = pygit2.Signature("perftui demo", "demo@example.invalid", 1_767_268_800 + day * 86_400, 0)
         parents = [repository.create_commit(None, author, author, subject, tree.write(), parents)]
         repository.references.create("refs/heads/main" if day else "refs/tags/v1.0", parents[0], force=True)
@@ -137,6 +137,7 @@ def create_demo(folder: Path) -> Path:
     }
     quoted = {key: json.dumps(command, ensure_ascii=False) for key, command in commands.items()}
     write_atomically(
-        folder / "perftui.toml", _CONFIG.format(**quoted, local=min(3, len(usable_cpus()))).encode()
+        folder / "perftui.toml",
+        _CONFIG.format(**quoted, name=name, local=min(3, len(usable_cpus()))).encode(),
     )
     return folder / "perftui.toml"

@@ -7,7 +7,12 @@ from collections.abc import Collection
 from perftui.cli.support.output import print_stderr
 from perftui.config.schema import Config
 from perftui.history.branches.main_branch import MainLine
-from perftui.history.branches.of_import import main_line_in_clone, name_imported, place_imported
+from perftui.history.branches.of_import import (
+    main_line_in_clone,
+    name_imported,
+    place_imported,
+    without_remote,
+)
 from perftui.history.importing.import_source import Import
 from perftui.history.indexed import IndexedHistory
 from perftui.model.text import count, one_line
@@ -42,7 +47,7 @@ class ImportedVersions:
         for project, of_project in versions.items():
             ids = [each.id for each in of_project]
             main = self._main_line(project, ids, repo)
-            name = name_imported(indexed, project, branch, of_project, when, main)
+            name = name_imported(indexed, project, without_remote(branch, repo), of_project, when, main)
             if name != indexed.history().branch(project).name:
                 self._named[project].update(ids)
 

@@ -1,5 +1,6 @@
 """Recording which branches imported results are on."""
 
+import contextlib
 from collections.abc import Collection, Sequence
 
 from perftui.config.schema import Config, History, Project
@@ -11,6 +12,7 @@ from perftui.history.indexed import IndexedHistory
 from perftui.model.errors import UsageError
 from perftui.model.version import Version, is_release
 from perftui.versions.branch_layout import remote_of
+from perftui.versions.git.repository import open_repository
 
 
 def main_line_in_clone(
@@ -76,8 +78,6 @@ def name_imported(
     ids, on_main, branches = [each.id for each in versions], list[str](), list[BranchCommits]()
     if main:
         role, repository = (main.layout.main, main.is_collected), main.layout.branches.repository
-        if (remote := remote_of(repository, branch)) and branch not in main.layout.branches.refs:
-            branch = branch.removeprefix(f"{remote}/")
     if branch == (role[0] or history.branch(project).name):
         on_main = ids
     else:
@@ -97,6 +97,19 @@ def name_imported(
         BranchRecord(project, when, *role, tuple(on_main), tuple(branches))
     )
     indexed.catch_up()
+    return branch
+
+
+def without_remote(branch: str, repo: str | None) -> str:
+    """Return a branch's name without the prefix of one of the repository's remotes, such as `origin/`."""
+    with contextlib.suppress(UsageError):
+        repository = open_repository(repo) if repo else None
+        if (
+            repository
+            and (remote := remote_of(repository, branch))
+            and branch not in repository.branches.local
+        ):
+            return branch.removeprefix(f"{remote}/")
     return branch
 
 

@@ -4,6 +4,7 @@ import contextlib
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cached_property
 
 import pygit2
 
@@ -13,6 +14,7 @@ from perftui.versions.git.descriptions import as_version
 from perftui.versions.git.repository import open_repository
 
 _COMMIT_PREFIX = re.compile("[0-9a-fA-F]{7,40}")
+_DIGITS = re.compile("[0-9a-fA-F]*")
 
 
 class CommitResolver:
@@ -30,13 +32,20 @@ class CommitResolver:
         """Return the commit that an id, a tag or another git name refers to, or None."""
         is_id = _COMMIT_PREFIX.fullmatch(spelling)
         # Another project's `v1.0` is not this repository's tag, and build number 1234 is not a commit id.
-        is_name = project == self._own_project and not re.fullmatch("[0-9a-fA-F]*", spelling)
+        is_name = project == self._own_project and (self._is_ref(spelling) or not _DIGITS.fullmatch(spelling))
         if self._repository is not None and (is_id or is_name):
             with contextlib.suppress(KeyError, ValueError, pygit2.GitError):
                 commit = self._repository.revparse_single(spelling).peel(pygit2.Commit)
-                is_tag = not is_id and f"refs/tags/{spelling}" in list(self._repository.references)
+                is_tag = f"refs/tags/{spelling}" in self._refs
                 return as_version(commit, spelling if is_tag else "")
         return None
+
+    def _is_ref(self, spelling: str) -> bool:
+        return any(f"refs/{kind}/{spelling}" in self._refs for kind in ("tags", "heads"))
+
+    @cached_property
+    def _refs(self) -> set[str]:
+        return set(self._repository.references) if self._repository else set()
 
 
 def expand_commit_id(spelling: str, known: Sequence[str]) -> str:

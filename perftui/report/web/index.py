@@ -9,7 +9,7 @@ from typing import Any
 
 from perftui import __version__
 from perftui.history.index.query import History
-from perftui.history.model import Change, Project, RunFacts, Track
+from perftui.history.model import DEMO_PROJECT, Change, Project, RunFacts, Track
 from perftui.report.web.chunks import Put
 from perftui.report.web.findings import Remarks
 from perftui.report.web.line import LineBuilder
@@ -31,12 +31,13 @@ def build_index(
     runs: defaultdict[str, list[RunFacts]] = defaultdict(list)
     for run in history.runs():
         runs[run.project].append(run)
-    # A site opens on its first project, which should stay first, and should not be an imported rival.
+    # A site opens on its first project, which should stay first, and should not be a rival or the demo.
     arrivals = history.first_arrivals()
     shown = sorted(
         shown,
         key=lambda each: (
-            (0, runs[each.name][-1].created) if runs[each.name] else (1, arrivals.get(each.name, 0))
+            each.name == DEMO_PROJECT,
+            (0, runs[each.name][-1].created) if runs[each.name] else (1, arrivals.get(each.name, 0)),
         ),
     )
     projects = [_project(history, each, runs[each.name], put, remarks or {}) for each in shown]

@@ -39,7 +39,9 @@ add('fixed', () => { appendFileSync('calls', 'x'); spin(200_000); },
   { time: 0, iterations: 30, warmupTime: 0, warmupIterations: 2 });
 add('listens', () => spin(1000), listen);
 add('seed', () => {}, { time: 1 });
-appendFileSync('flags', `${readFileSync('/proc/self/cmdline', 'utf8').match(/--hash-seed=[0-9]+/)}\\n`);
+// A fork of vitest 3 overwrites its command line with a title, and a thread has flags only there.
+const flags = `${process.execArgv} ${readFileSync('/proc/self/cmdline', 'utf8')}`;
+appendFileSync('flags', `${flags.match(/--hash-seed=[0-9]+/)}\\n`);
 """
 
 
