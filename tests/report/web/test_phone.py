@@ -1,10 +1,13 @@
 """The pages on a touch screen that is 390 pixels wide."""
 
+import re
+
 import pytest
 
 from benchmarks.support.chromium import await_drawn
 from tests.report.web.histories import shop
 from tests.report.web.phone_layout import assert_fits
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -30,9 +33,11 @@ def test_a_swipe_zooms_only_after_zoom_is_tapped(phone, publish):
     swipe(phone, (0.4, 0.5), (0.8, 0.45))
     assert (phone.address, phone.texts(".x-tick")) == (address, ticks)
 
-    phone.page.get_by_role("button", name="Zoom by dragging").tap()
+    # The page may still be gliding after the swipe, and the browser then takes a tap only as a stop.
+    zoom = phone.page.get_by_role("button", name="Zoom by dragging")
+    wait_for(lambda: zoom.get_attribute("aria-pressed") == "true" or zoom.tap(), "the tap to count")
     swipe(phone, (0.4, 0.5), (0.8, 0.45))
-    assert {"from", "to"} <= set(phone.params)
+    phone.page.wait_for_url(re.compile(r"[?&]from=.*&to="))
 
     zoomed, top = phone.address, phone.page.evaluate("scrollY")
     swipe(phone, (0.5, 0.8), (0.55, 0.1))
