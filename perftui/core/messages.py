@@ -48,8 +48,9 @@ class Delivery(Struct, frozen=True):
     listing: tuple[str, ...] = ()
     """The benchmarks that a build or an install has found."""
     full_names: dict[str, str] = {}
+    """The name that the harness lists, for each name in `listing` that is shortened."""
     qualified_names: dict[str, str] = {}
-    """These two are as in `BenchmarksListed`, by the names in `listing`."""
+    """The name with its program or module, for each name in `listing`, if the harness has such names."""
     warnings: tuple[str, ...] = ()
     """What a build or an install wants the report to say."""
     runtime: Runtime | None = None

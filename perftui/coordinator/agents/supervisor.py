@@ -35,10 +35,10 @@ class AgentSupervisor:
         name: str,
         connector: Connector,
         context: CoordinatorContext,
-        release: Callable[[bool], Awaitable[None]],
+        give_up_machine: Callable[[bool], Awaitable[None]],
     ) -> None:
-        """`release` gives up the instance's machine. Its argument is whether the run is done with it."""
-        self._give_up_machine = release
+        """`give_up_machine` is `release_machine` for this instance, and takes only `is_final`."""
+        self._give_up_machine = give_up_machine
         self._name = name
         self._connector = connector
         self._context = context

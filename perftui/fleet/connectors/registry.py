@@ -80,12 +80,9 @@ class Connectors:
 
     def make(self, name: str, host: Host | None) -> Connector:
         """Return the connector for a host, or for a local instance if `host` is None."""
-        connector = self._reach(name, host)
+        connector = self._reach_host(host) if host else LocalConnector(self._cores.get(name, ()))
         connector.placement = self._local.get(name, placement_of(self._fleet, host))
         return connector
-
-    def _reach(self, name: str, host: Host | None) -> Connector:
-        return self._reach_host(host) if host else LocalConnector(self._cores.get(name, ()))
 
     def _reach_host(self, host: Host) -> Connector:
         if host.exec:

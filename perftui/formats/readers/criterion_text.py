@@ -72,7 +72,7 @@ def _results(text: str, reading: Reading) -> Iterator[Series | str]:
         if started := _TEST.match(line):
             test = "" if is_strict and _NO_RESULT.match(line, started.end()) else started[1]
         if (bench := _BENCH.search(line)) and test:
-            yield make_series(test, _bencher_unit(bench), [float(bench[1].replace(",", ""))])
+            yield make_series(test, _unit_in(bench), [float(bench[1].replace(",", ""))])
             test = ""
         elif (started and line[started.end() :].startswith("bench:")) or (
             started and is_strict and line[started.end() :] in ("b", "be", "ben", "benc", "bench")
@@ -120,7 +120,8 @@ def _name(before: str, above: str, above_begins_paragraph: bool, analysed: str) 
     return above if may_be_name and not _CHATTER.search(above) else analysed
 
 
-def _bencher_unit(bench: re.Match[str]) -> str:
+def _unit_in(bench: re.Match[str]) -> str:
+    """Return the unit in a match of `_BENCH`, which may or may not be per iteration."""
     return bench[2] or bench[3]
 
 
@@ -139,7 +140,7 @@ def printed_estimate(text: str, title: str) -> tuple[float, str] | None:
 def bencher_unit(text: str, title: str) -> str | None:
     """Return a benchmark's unit from a line like `test NAME ... bench: 12 ns/iter`, or None."""
     found = re.search(rf"(?s)test {re.escape(title)} \.\.\. .*?{_BENCH.pattern}", text)
-    return _bencher_unit(found) if found else None
+    return _unit_in(found) if found else None
 
 
 def _time(name: str, value: float, unit: str) -> Series:
