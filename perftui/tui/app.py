@@ -119,10 +119,11 @@ class PerftuiApp(BaseApp[LeaveReason]):
             reply = Reply(False, "Commands don't work during a replay. Press P to leave the replay.")
         else:
             reply = await self.session.command(command)
+        # Don't wait for the next frame, or the reply could stand beside a verdict that it has outdated.
+        self._run_screen.repaint()
         self.notify(
             one_line(reply.message), severity="information" if reply.accepted else "warning", markup=False
         )
-        self._frame_limiter.mark_stale()
         return reply
 
     def action_palette(self) -> None:

@@ -73,7 +73,7 @@ async def test_enter_plots_the_pairs_and_m_measures_more(staged, project):
         assert viewer.text.count("●") == 5 + 1  # The legend has one too.
         await viewer.press("m")
         await viewer.sees("Measuring Sort.keys again")
-        assert "PASSED" not in viewer.text
+        await viewer.sees("UNDECIDED so far")
         viewer.session.run.run()
         await viewer.sees(r"PASSED(?s:.*)\), (?!5 )\d+ pairs")
 
