@@ -1,7 +1,9 @@
 """Keeping hosts up between the runs of a command that starts several, and releasing them when it ends."""
 
 import asyncio
+import contextlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from perftui.config.fleet import Fleet
 from perftui.config.host import Host
@@ -27,11 +29,33 @@ def hosts_to_keep(draft: Manifest, fleet: Fleet, later: Sequence[Fleet]) -> tupl
     return (*(host.name for host in fleet.hosts if host.host in addresses), *listed)
 
 
+class _KeptHost(NamedTuple):
+    provider: Provider
+    machine: Machine
+    listed_by: tuple[str, str] | None
+    """The `fleet.inventory` command that lists the host and the folder in which it runs, if there is one."""
+
+    def is_same_as(self, other: "_KeptHost") -> bool:
+        """Return whether both are one host: they have one address, or one name in the same inventory."""
+        if self.listed_by and self.listed_by == other.listed_by:
+            return self.machine.instance == other.machine.instance
+        return self.machine.address == other.machine.address
+
+    async def release(self) -> None:
+        """Release the host, at the address that its inventory gives now if it is still listed there."""
+        machine = self.machine
+        with contextlib.suppress(InstanceError):  # As in a run, the last known address then holds.
+            for each in await self.provider.machines() if self.listed_by else ():
+                if each.instance == machine.instance:
+                    machine = machine._replace(address=each.address)
+        await self.provider.release(machine)
+
+
 class KeptHosts:
     """The hosts that a command's runs have left running, and that it must release in the end."""
 
     def __init__(self) -> None:
-        self._by_address: dict[str, tuple[Provider, Machine]] = {}
+        self._kept: list[_KeptHost] = []
 
     def note(self, folder: RunFolder, state: RunState) -> None:
         """Update the kept hosts after a run.
@@ -39,24 +63,29 @@ class KeptHosts:
         Add those that the run left up for later runs. Remove those that it has released, or needs in order to
         resume.
         """
-        fleet, has_ended = folder.config.fleet, state.ending is not None and not state.ending.interrupted
-        inventory = Connectors(folder.config, "", state.manifest.config_folder, None).inventory
+        fleet, manifest = folder.config.fleet, state.manifest
+        has_ended = state.ending is not None and not state.ending.interrupted
+        provider = Connectors(folder.config, "", manifest.config_folder, None).inventory
+        inventory = (fleet.inventory, manifest.config_folder) if fleet.inventory else None
         for host in (*fleet.hosts, *(validate(Host, each) for each in state.added_hosts.values() if each)):
-            is_kept = host.name in state.manifest.kept_hosts and not state.is_provided(host.name)
+            is_listed = host.name in manifest.inventory_instances or host.name in state.added_hosts
+            used = _KeptHost(provider, machine_to_release(host, state), inventory if is_listed else None)
+            others = [each for each in self._kept if not each.is_same_as(used)]
+            is_kept = host.name in manifest.kept_hosts and not state.is_provided(host.name)
             if has_ended and is_kept and not state.releases(host.name):
-                self._by_address[host.host] = inventory, machine_to_release(host, state)
+                self._kept = [*others, used]
             elif fleet.release or not has_ended:
-                self._by_address.pop(host.host, None)
+                self._kept = others
 
     def release(self) -> list[str]:
         """Run `fleet.release` for each kept host, and return a warning for each failure.
 
         This call is blocking.
         """
-        kept, self._by_address, warnings = self._by_address, {}, []
-        for provider, machine in kept.values():
+        kept, self._kept, warnings = self._kept, [], []
+        for host in kept:
             try:
-                asyncio.run(provider.release(machine))
+                asyncio.run(host.release())
             except InstanceError as error:
-                warnings.append(not_released_warning(machine.instance, error))
+                warnings.append(not_released_warning(host.machine.instance, error))
         return warnings

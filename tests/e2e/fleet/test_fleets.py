@@ -175,6 +175,30 @@ def test_collect_releases_a_host_after_the_last_configuration_that_needs_it(proj
 
 
 @pytest.mark.slow
+def test_collect_releases_a_kept_host_once_at_the_address_that_the_inventory_gives_now(
+    project, perftui, tmp_path
+):
+    listing, first = project.path / "hosts", '[{"name": "one", "host": "env"}]'
+    project.history(1, ["a"], hook=f"sed -i s/env/nice/ {listing}")
+    box = {"exec": "{host}", "python": PYTHON, "workdir": tmp_path / "work"}
+    released = hired(project, tmp_path, inventory="cat hosts", inventory_defaults=box)
+    with project.config.open("a") as config:
+        config.write("[configurations.first]\n[configurations.second]\n")
+
+    listing.write_text(first)
+    perftui("collect")
+    assert released.read_text() == "nice FINISHED\n"
+
+    # Now no run follows the one in which the address changes.
+    project.commit({"value": "2"})
+    perftui("collect", "--configuration", "second")
+    released.write_text("")
+    listing.write_text(first)
+    perftui("collect")
+    assert released.read_text() == "nice FINISHED\n"
+
+
+@pytest.mark.slow
 def test_a_host_in_error_is_released_while_the_run_goes_on(project, perftui, tmp_path):
     barrier = Barrier(tmp_path / "barrier")
     project.history(1, hook=barrier.wait)
