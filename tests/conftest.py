@@ -1,5 +1,6 @@
 """Fixtures and settings for all tests."""
 
+import gc
 import os
 
 import pytest
@@ -15,6 +16,11 @@ from tests.support.servers.webhooks import serving
 # Use a machine lock for each workdir, so that tests wait neither for each other nor for the user's runs. The
 # setting reaches agents on every host.
 os.environ["PERFTUI_TURNS"] = "workdir"
+
+
+def pytest_collection_finish():
+    """Exempt the imported modules and the collected tests from garbage collections, which they would slow."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -31,7 +31,7 @@ def end_leftovers(folder, timeout=10):
     deadline = time.monotonic() + timeout
     while (left := processes_under(folder)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    while remaining := processes_under(folder):
+    while left and (remaining := processes_under(folder)):
         for pid in remaining:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
