@@ -13,6 +13,8 @@ from tests.support.programs import oldest_python, require
 from tests.support.toolchains.commands import comma_locale, compile_with_emitter
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import os, subprocess, sys, time
 from emit import *
@@ -93,7 +95,6 @@ async def test_a_slow_first_call_of_a_c_program_does_not_count(commands, tmp_pat
     assert max(slow_at_first) < 4 * max(usual)
 
 
-@pytest.mark.slow
 async def test_each_benchmark_of_a_program_keeps_its_own_lead_in(commands, python):
     """The first call after the other version's turn stands for one that has to refill the caches."""
     source = """
@@ -144,7 +145,6 @@ async def test_the_stack_moves_with_each_round_on_a_machine_without_address_rand
     assert len(set(addresses)) > 2
 
 
-@pytest.mark.slow
 async def test_versions_with_different_benchmarks_take_turns_in_those_that_they_share(commands, python):
     source = "for name in ['az', 'anz'][N]: measure(name, noting(name), size=3)"
     project = commands(*[f'echo "seed $PYTHONHASHSEED" >> $NOTES; {python(source)}'] * 2)

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.toolchains.lockstep import ratio_of, values_of, why_alone
 
+pytestmark = pytest.mark.slow
+
 SPIN = """
     def spin(seconds):
         end = time.thread_time() + seconds
@@ -57,7 +59,6 @@ async def test_a_rare_slow_call_counts(versions):
     assert ratio_of(await project.measure("test_a")) == pytest.approx(3, rel=0.35)
 
 
-@pytest.mark.slow
 async def test_the_cost_of_a_busy_thread_counts(versions):
     """A call needs 0.1 ms of CPU time, but the second version has the GIL only a part of the time."""
     source = """
@@ -155,7 +156,6 @@ async def test_idle_threads_are_not_taken_for_parallel_work(versions):
     assert [len(project.noted(version)[-1]) for version in "12"] == [1, 1]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("work", ["a pool of threads", "new threads", "programs"])
 async def test_parallel_work_that_the_warm_up_has_missed_gets_all_cores_too(versions, work):
     source = f"""
@@ -236,7 +236,6 @@ async def test_sleeping_counts_and_waiting_for_a_turn_does_not(versions):
     assert long > 0.09
 
 
-@pytest.mark.slow
 async def test_time_limits_leave_out_the_other_versions_turns(versions):
     source = """
     def time_a(): time.sleep(0.01 if N == 1 else 0.8)
@@ -263,7 +262,6 @@ async def test_a_benchmark_that_keeps_to_a_timetable_is_measured_alone(versions)
     assert second > 0.01 / 2
 
 
-@pytest.mark.slow
 async def test_slow_and_fast_calls_that_alternate_count_alike(versions):
     source = """
     calls = 0
@@ -294,7 +292,6 @@ async def test_a_timetable_is_recognised_if_each_call_starts_a_thread(versions):
     assert "runs on during other versions' turns" in why_alone(results)
 
 
-@pytest.mark.slow
 async def test_a_timetable_is_recognised_if_the_waits_are_the_smaller_part(versions):
     """The work ends by the wall clock. On a busy machine, a fixed amount would leave no time to wait."""
     source = """

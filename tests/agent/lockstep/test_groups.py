@@ -10,6 +10,8 @@ from tests.support.processes import is_alive
 from tests.support.toolchains.lockstep import ratio_of, values_of
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 NOTING = """
 print(os.getpid(), file=open(f"{NOTES}/imports", "a"))
 state = []
@@ -147,7 +149,6 @@ def test_own_timer(benchmark):
 """
 
 
-@pytest.mark.slow
 async def test_the_benchmark_fixtures(versions):
     project = versions(FIXTURES, numbers=(1, 10), requirements="pytest-benchmark")
 
@@ -189,7 +190,6 @@ IMPORTED_STATE = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["pytest", "asv"])
 @pytest.mark.parametrize("state", IMPORTED_STATE)
 async def test_each_benchmark_finds_what_its_imports_have_made(versions, state, kind):
