@@ -20,6 +20,8 @@ CONSOLE = "Benchmark   Time   CPU   Iterations\nBM_A     5 ns     5 ns     9\n"
         (f"{GO}BenchmarkB-4 \t 10 \t 7\n{GO}", 2),
         (f"{GO}BenchmarkB-4 \t 10\nPASS\n", 2),
         (f"{GO} 10 \t 7 ns/op\n", 2),
+        (f"{GO}BenchmarkB-4 \t 10 \t 1,234 ns/op\n", 2),
+        (f"{GO}BenchmarkB-4 \t 10 \t 1.2.3 ns/op\n", 2),
         (f"{HYPERFINE}sleep 2,\nsleep 3,3,0,3,0,0\n", 3),
         (f"{GO}BenchmarkB-4 \t 10 \t 2x0 ns/op\n{GO}", 2),
         (f"{GO}BenchmarkB-4 \t 10 \t 20 ns/o\n{GO}", 2),
@@ -90,3 +92,11 @@ def test_gos_suffix_is_told_from_a_number_in_the_name(printed, meant):
     assert [(each.series.benchmark, each.origin.configuration) for each in entries] == [
         (f"Benchmark{name}", f"procs={processors}") for name, processors in meant
     ]
+
+
+@pytest.mark.parametrize(
+    ("other", "number", "seconds"), [("5", "2,000,000", 2e-3), ("0.5", "2,000", 2e-6), ("0,5", "2,000", 2e-9)]
+)
+def test_the_other_numbers_of_go_decide_what_a_comma_means(other, number, seconds):
+    text = f"BenchmarkA-4 10 {other} ns/op\nBenchmarkB-4 10 {number} ns/op\n"
+    assert names_and_values(read(text))[1] == ("BenchmarkB", "time", seconds)

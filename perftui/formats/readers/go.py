@@ -4,13 +4,14 @@ import math
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from perftui.formats.readers.go_metrics import GO_SPEED, go_metric
 from perftui.formats.rounds import join_series
+from perftui.formats.text.numbers import Numbers
 from perftui.formats.units import make_series
 from perftui.model.errors import ResultError
 from perftui.model.results import Better, Series
@@ -31,6 +32,8 @@ _BEGUN = re.compile(r"\s+\d+(\s+\d.*)?\s*")
 _LAST_NUMBERS = re.compile(r"\d *\t *[\d.]+ ns/op.*")
 _CUT_UNIT = re.compile(r" (ns|B|allocs)/o?\s*$")
 _END = re.compile(r"^(PASS$|FAIL(\s|$)|ok +\t|pkg: |panic: )|--- (FAIL|SKIP)")
+_ReadNumber = Callable[[str, int], float]
+"""A function that returns the number in a word, given the word and its line's number."""
 
 
 class Row(NamedTuple):
@@ -123,6 +126,7 @@ def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
     announced, waiting, begun_on = "", "", 0
     settings: dict[str, str] = {}
     found: list[Row] = []
+    read = _number_reader(lines, is_strict)
     for number, line in enumerate(lines, 1):
         named = re.match(rf"({NAME})(\s.*)", line) or (_AFTER_OUTPUT.search(line) if is_strict else None)
         if is_strict and named and waiting and "\t" not in line and not _BEGUN.fullmatch(named[2]):
@@ -142,13 +146,13 @@ def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
         # What a benchmark prints comes between its name and its numbers.
         if is_strict and waiting and not _NUMBERS.fullmatch(line) and (last := _LAST_NUMBERS.search(line)):
             line = last[0]
-        if waiting and (values := _values(line)):
+        if waiting and (values := _values(line, read, number)):
             if is_strict and _CUT_UNIT.search(line):
                 raise ResultError(f"the result on line {number} is cut short; fix or remove it")
             plain = announced if announced in (waiting, PROCESSORS.sub("", waiting)) else ""
             found.append(Row(settings.get("pkg", ""), waiting, False, values, settings, waiting, plain))
             waiting = ""
-        elif is_strict and not waiting and " ns/op" in line and _values(line):
+        elif is_strict and not waiting and " ns/op" in line and _values(line, read, number):
             raise ResultError(f"line {number} has a result but no name; put the name before it")
         elif _NUMBERS.fullmatch(line):
             begun_on = 0  # It is whole, but has no finite number.
@@ -162,10 +166,18 @@ def rows_of(lines: list[str], is_strict: bool = False) -> Iterator[Row]:
         yield row._replace(name=row.announced, is_exact=True) if is_exact else row
 
 
-def _values(text: str) -> dict[str, float]:
+def _number_reader(lines: list[str], is_strict: bool) -> _ReadNumber:
+    """Return the function that reads the numbers. Go prints no commas, but an edited file may have some."""
+    if not is_strict:
+        return lambda word, _: float(word.replace(",", "."))
+    text = "\n".join(lines)
+    return Numbers(re.findall(r"\s([\d.,]+) \w+/", text) if re.search(r"\d,\d", text) else ()).read
+
+
+def _values(text: str, read: _ReadNumber, line: int) -> dict[str, float]:
     words = match[1].split() if (match := _NUMBERS.fullmatch(text)) else []
     try:
-        numbers = [float(word.replace(",", ".")) for word in words[::2]]
+        numbers = [read(word, line) for word in words[::2]]
     except ValueError:
         return {}
     return {unit: number for unit, number in zip(words[1::2], numbers, strict=True) if math.isfinite(number)}
