@@ -44,12 +44,17 @@ def test_splitting_undoes_joining(name, params):
         ("t[<function f at 0x7f3a2c1d4e50>-<Mock id='140234567890123'>]", "t[<function f>-<Mock>]"),
         ("adds(shop.Cart@1b6d3586, [I@4554617c)", "adds(shop.Cart, [I)"),
         ("BenchmarkA/0xc000012345", "BenchmarkA/0x"),
+        ("BenchmarkA/{0x2b1f6c9a4010_5_0x2b1f6c9a4018}", "BenchmarkA/{0x_5_0x}"),
+        ("BenchmarkA/a.T{n:(*int)(0x2b1f6c9a4010)}", "BenchmarkA/a.T{n:(*int)(0x)}"),
         ("t[frozenset({'b, }', ('c', {'z', 'y'}), 'a'})]", "t[frozenset({'a', 'b, }', ('c', {'y', 'z'})})]"),
         *(
             (name, name)
             for name in (
                 "t[{'b': 1, 'a': 2}]",
                 "mask/0xffffffffffff",
+                "BenchmarkA/mask_0xff0000000000_5",
+                "BenchmarkA/{0x7fffffff_5}",
+                "t[{0x10000000000}]",
                 "lib@abc1234",
                 "t[read at 0x10]",
                 "bob.Smith@abcdef.com",

@@ -10,6 +10,8 @@ _ADDRESS = re.compile(
     r"|(?P<kept>\.[A-Z][\w$]{0,200};?|\[[A-Z])@[0-9a-f]{6,8}(?![\w.])"  # Java's toString
     r"|(?P<prefix>0x)c000[0-9a-f]{6}\b"  # a pointer into Go's heap
 )
+_GO_FIELD = re.compile(r"(?:(?<=[{_:]0x)|(?<=\)\(0x))[0-9a-f]{9,11}[08](?=[)_}])(?=[^\s{]{0,500}\})")
+"""The digits of a pointer in a printed struct. From Go 1.26 on, the heap may start at any address."""
 _TOKEN = re.compile(r"""(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|, |.""")
 _CLOSERS = {"{": "}", "(": ")", "[": "]"}
 _MOST_TO_SORT = 100_000
@@ -18,6 +20,7 @@ _MOST_TO_SORT = 100_000
 def stable_name(name: str) -> str:
     """Return a name without memory addresses, and with the items of Python's sets in order."""
     name = _ADDRESS.sub(lambda found: found["kept"] or found["prefix"] or "", name)
+    name = _GO_FIELD.sub("", name) if "Benchmark" in name else name
     return _with_sorted_sets(name) if "{" in name and len(name) <= _MOST_TO_SORT else name
 
 

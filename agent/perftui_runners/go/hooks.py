@@ -1,4 +1,4 @@
-"""Compiles a test binary with lockstep.go in Go's package `testing`, by means of `-overlay`."""
+"""Compiles a test binary with lockstep.go and names.go in Go's package `testing`, by means of `-overlay`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _EDITS = {
     r"func \(b \*B\) StartTimer\(\) \{": r"\g<0> b.perftuiBeforeTiming(false)",
     r"func \(b \*B\) ResetTimer\(\) \{": r"\g<0> b.perftuiBeforeTiming(true)",
     r"if sub\.run1\(\) \{": "if !perftuiMeasure(sub, partial) && sub.run1() {",
+    r"func \(b \*B\) Run\(name string, .*\{": r"\g<0> name = b.perftuiStableName(name)",
 }
 
 
@@ -43,10 +44,10 @@ def compile_with_hooks(site: Site, argv: list[str], package: str, folder: Path, 
     except (OSError, ValueError, TypeError, AttributeError) as error:
         return f"perftui can't read Go's package testing, or the build's overlay: {error}"
     if sources:
-        for path, source in zip((target, target.with_name("perftui_lockstep.go")), sources):
-            (scratch / path.name).write_text(source, encoding="utf-8")
-            replaced[str(path)] = str(scratch / path.name)
-        overlay = scratch / "overlay.json"
+        for name, source in sources.items():
+            (scratch / name).write_text(source, encoding="utf-8")
+            replaced[str(target.with_name(name))] = str(scratch / name)
+        overlay = scratch / "hooks.json"
         overlay.write_text(json.dumps({"Replace": replaced}))
         # Go uses only the last -overlay.
         done = capture([go, *flags, f"-overlay={overlay}", package], folder, env, stderr=subprocess.STDOUT)
@@ -56,8 +57,8 @@ def compile_with_hooks(site: Site, argv: list[str], package: str, folder: Path, 
     return f"perftui's hooks do not fit the package testing of {settings['GOVERSION']}"
 
 
-def with_hooks(source: str) -> tuple[str, str] | None:
-    """Return testing/benchmark.go with the hooks and the file that they call, or None if they don't fit."""
+def with_hooks(source: str) -> dict[str, str] | None:
+    """Return the sources of benchmark.go with the hooks and of their files, or None if they don't fit."""
     now, since = re.search(_NOW, source), re.search(_SINCE, source)
     for pattern, replacement in _EDITS.items():
         source, count = re.subn(pattern, replacement, source)
@@ -66,8 +67,11 @@ def with_hooks(source: str) -> tuple[str, str] | None:
     # Any other use of the start time would count the other versions' turns.
     if not (now and since) or re.search(r"\bb\.start\b", source):
         return None
-    added = Path(__file__).with_name("lockstep.go").read_text(encoding="utf-8")
-    return source, added.replace("NOW(", f"{now[1]}(").replace("SINCE(", f"{since[1]}(")
+    lockstep, names = (
+        Path(__file__).with_name(each).read_text("utf-8") for each in ("lockstep.go", "names.go")
+    )
+    lockstep = lockstep.replace("NOW(", f"{now[1]}(").replace("SINCE(", f"{since[1]}(")
+    return {"benchmark.go": source, "perftui_lockstep.go": lockstep, "perftui_names.go": names}
 
 
 def _users_overlay(flags: list[str], folder: Path) -> dict[str, str]:

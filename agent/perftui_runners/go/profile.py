@@ -15,6 +15,7 @@ from ..common.context import Site, print_note
 from ..common.folded_stacks import frame_text, write_stacks, write_weights
 from ..native.programs import Program, group_by_program
 from .build import find_go, run_go_list
+from .hooks import compile_with_hooks
 from .pprof import Frame, read_samples
 from .run import run_benchmarks
 
@@ -133,8 +134,9 @@ def _with_wait_sampler(site: Site, program: Program, go_args: list[str], scratch
         template = Path(__file__).with_name("waits.go").read_text()
         source.write_text(template.replace("PACKAGE", package.get("Name", "main")))
         overlay.write_text(json.dumps({"Replace": {str(folder / "perftui_waits_test.go"): str(source)}}))
-        argv = [go, "test", "-c", "-vet=off", f"-overlay={overlay}", "-o", str(binary), *flags, "."]
-        if subprocess.call(argv, cwd=folder):
+        argv = [go, "test", "-c", "-vet=off", f"-overlay={overlay}", "-o", str(binary), *flags]
+        # The hooks give the benchmarks the names under which they were listed.
+        if compile_with_hooks(site, argv, ".", folder, scratch) and subprocess.call([*argv, "."], cwd=folder):
             print_note(
                 "the package can't be rebuilt on this instance, so the profile omits time spent waiting"
             )

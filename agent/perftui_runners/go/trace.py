@@ -17,6 +17,7 @@ from typing import Any
 from ..common.context import RunnerError, Site, print_note
 from ..native.programs import capture, group_by_program, library_environment, run_logged
 from .build import find_go, run_go_list
+from .hooks import compile_with_hooks
 from .missing_module import ensure_module
 from .overlay import LOG_DESCRIPTOR, write_overlay
 from .run import flags_for
@@ -70,7 +71,10 @@ def _build(
     sources = {path: _project_path(site, path) for path in _files(own, "GoFiles")}
     overlay = write_overlay(go, folder, sources, binary.parent)
     flags = [*flags, *_linker_flags(go, folder, flags), f"-overlay={overlay}"]
-    run_logged([go, "test", "-c", "-vet=off", "-o", str(binary), *flags, str(package_folder)], folder)
+    argv = [go, "test", "-c", "-vet=off", "-o", str(binary), *flags]
+    # The hooks give the benchmarks the names under which they were listed.
+    if compile_with_hooks(site, argv, str(package_folder), folder, binary.parent):
+        run_logged([*argv, str(package_folder)], folder)
     loaded = {_project_path(site, path) for path in _files(own, "GoFiles", "CgoFiles")}
     return {"loaded": sorted(loaded), "reads": sorted({_project_path(site, path) for path in _embedded(own)})}
 
