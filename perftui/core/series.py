@@ -182,6 +182,7 @@ def _with_parents(state: RunState, suspect: Suspect) -> Iterator[Suspect]:
     yield suspect
     trials = state.work.evidence.trials
     trial = next((t.trial for t in reversed(trials.values()) if t.trial.suspect.key == suspect.key), None)
-    while trial and trial.parent:
+    # A trial from a fork starts at another version than its parent, so it says nothing of the parent's span.
+    while trial and trial.parent and not trial.is_from_fork:
         trial = trials[trial.parent].trial
         yield trial.suspect

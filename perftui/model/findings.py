@@ -94,7 +94,7 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     earlier: tuple[tuple[float, float], ...] = ()
     """In a comparison, the older and the newer value of each pair from before the trial that counts too."""
     is_from_fork: bool = False
-    """Whether the parent's versions are on parallel branches, and this trial starts at their merge base.
+    """Whether the parent's versions are on different branches, and this trial starts at their fork.
 
     Its result then takes the place of the parent's.
     """

@@ -46,12 +46,18 @@ class Lineage:
             return as_versions(repository, commits_after(repository, *ends)[:0:-1])
 
     def fork(self, older: Version, newer: Version) -> Version | None:
-        """Return the newest commit that two versions share, if they are on parallel branches. Else None."""
+        """Return the commit at which the branch of `older` left that of `newer`, even if it was merged since.
+
+        Return None if the two versions are on one line of first parents.
+        """
         if newer.parent == older.id:
             return None
         with self._reading() as repository:
-            ends = find_commit(repository, older.id).id, find_commit(repository, newer.id).id
-            if (shared := repository.merge_base(*ends)) is None or shared in ends:
+            start, end = find_commit(repository, older.id), find_commit(repository, newer.id)
+            shared: pygit2.Oid | None = repository.merge_base(start.id, end.id)
+            if shared == start.id and (own := commits_after(repository, start, end)):
+                shared = next(iter(own[-1].parent_ids), None)
+            if shared is None or shared in (start.id, end.id):
                 return None
             return as_versions(repository, [repository[shared].peel(pygit2.Commit)])[0]
 

@@ -150,3 +150,12 @@ def test_what_is_gone_is_explained(project, lineage, tmp_path):
         lineage.files(Version(commits[1]), ["*"])
     with pytest.raises(UsageError, match="Fetch what it lacks"):
         between(lineage, commits[0], commits[2])
+
+
+def test_a_branch_has_a_fork_before_and_after_its_merge(project, lineage, merge):
+    root, fork = project.commit(), project.commit()
+    side = commit_to(project, "side", fork)
+    line = [commit_to(project, "main"), merge("side"), project.commit()]
+
+    assert [lineage.fork(Version(side), Version(each)).id for each in line] == [fork] * 3
+    assert [lineage.fork(Version(each), Version(line[2])) for each in (root, fork, *line)] == [None] * 5

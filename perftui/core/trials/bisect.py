@@ -31,7 +31,7 @@ class Subspan(NamedTuple):
     merge: int | None
     """The merge commit on whose branch the part lies, if any."""
     is_from_fork: bool = False
-    """Whether the span's ends are on parallel branches, and the part starts at the commit that they share."""
+    """Whether the span's ends are on different branches, and the part starts at the fork of the two."""
 
 
 def find_subspans(request: AnalysisRequest, repository: Repository) -> Iterator[Subspan]:

@@ -13,7 +13,7 @@ class Repository(Protocol):
         """Return the commits between two versions, oldest first, without those two."""
 
     def fork(self, older: Version, newer: Version) -> Version | None:
-        """Return the newest commit that two versions share, if they are on parallel branches. Else None."""
+        """Return the commit at which the branch of `older` left that of `newer`, or None on one branch."""
 
     def branches(self, merge: Version) -> Sequence[tuple[Version, Version]]:
         """Return the two ends of each span of commits that a merge brings in."""

@@ -198,6 +198,28 @@ def test_a_fix_on_a_merged_release_branch_is_no_regression_of_the_next_release(p
     ]
 
 
+@pytest.mark.parametrize(("merged", "is_fork_tagged"), [(8, True), (6, True), (8, False)])
+def test_a_change_after_a_merged_tag_is_reported_once_at_its_commit(project, perftui, merged, is_fork_tagged):
+    project.history(1, ["a"])
+    first = commit_to(project, "main", 4)
+    patch = commit_to(project, "1.x", 2, first if is_fork_tagged else project.commit())
+    commit_to(project, "main", 4, note="")
+    slow = commit_to(project, "main", 8)
+    project.git("merge", "-q", "--no-commit", "-s", "ours", "1.x")
+    merge, second = project.commit({"value": str(merged)}), project.commit()
+    for tag, id in {"v1": first, "v1.1": patch, "v2": second}.items():
+        project.git("tag", tag, id)
+    project.configure(versions={"tags": "v*"}, measure={"confirm": True}, fleet={"local": 1})
+
+    perftui("run")
+
+    found = [each for each in perftui.report()["changes"] if each["status"] != "dismissed"]
+    expected = {patch: 0.5, slow: 2} | ({merge: 0.75} if merged == 6 else {})
+    assert {each["version"]: each["ratio"] for each in found} == pytest.approx(expected)
+    assert [each["exact"] for each in found] == [True] * len(expected)
+    assert perftui.report()["benchmarks"][0]["values"] == pytest.approx([0.004, 0.002, merged / 1000])
+
+
 @pytest.mark.parametrize("commands", [("collect", "run"), ("collect", "collect"), ("run", "collect")])
 def test_a_slow_merged_tag_is_no_step_among_the_commits_of_main(project, perftui, commands):
     (root,) = project.history(1, ["a"])
