@@ -10,8 +10,11 @@ _ADDRESS = re.compile(
     r"|(?P<kept>\.[A-Z][\w$]{0,200};?|\[[A-Z])@[0-9a-f]{6,8}(?![\w.])"  # Java's toString
     r"|(?P<prefix>0x)c000[0-9a-f]{6}\b"  # a pointer into Go's heap
 )
-_GO_FIELD = re.compile(r"(?:(?<=[{_:]0x)|(?<=\)\(0x))[0-9a-f]{9,11}[08](?=[)_}])(?=[^\s{]{0,500}\})")
-"""The digits of a pointer in a printed struct. From Go 1.26 on, the heap may start at any address."""
+_GO_NAME = re.compile(r"(?:[^\s:]{0,500}\.)?Benchmark\w*/\S*")
+_GO_POINTER = re.compile(r"(?<=0x)[0-9a-f]{9,11}[08](?![0-9a-f])")
+"""The digits of an aligned address in Go's heap, which may start anywhere from Go 1.26 on."""
+_MOST_DIGITS_OF_MASK = 4
+"""A number with no more than this many different digits is taken for a constant, such as 0xff0000000000."""
 _TOKEN = re.compile(r"""(?s)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|, |.""")
 _CLOSERS = {"{": "}", "(": ")", "[": "]"}
 _MOST_TO_SORT = 100_000
@@ -20,8 +23,13 @@ _MOST_TO_SORT = 100_000
 def stable_name(name: str) -> str:
     """Return a name without memory addresses, and with the items of Python's sets in order."""
     name = _ADDRESS.sub(lambda found: found["kept"] or found["prefix"] or "", name)
-    name = _GO_FIELD.sub("", name) if "Benchmark" in name else name
+    if "0x" in name and _GO_NAME.fullmatch(name):
+        name = _GO_POINTER.sub(_constant_in, name)
     return _with_sorted_sets(name) if "{" in name and len(name) <= _MOST_TO_SORT else name
+
+
+def _constant_in(digits: re.Match[str]) -> str:
+    return digits[0] if len(set(digits[0])) <= _MOST_DIGITS_OF_MASK else ""
 
 
 def numbered(name: str, number: int) -> str:
@@ -39,8 +47,10 @@ class StableNames:
     def of(self, name: str) -> str:
         if name not in self._given:
             stable = stable_name(name)
-            self._counts[stable] = self._counts.get(stable, 0) + 1
-            self._given[name] = numbered(stable, self._counts[stable])
+            number = self._counts[stable] = self._counts.get(stable, 0) + 1
+            # Go has its own way to number equal names, which they get in the harness.
+            is_go = number > 1 and _GO_NAME.fullmatch(stable)
+            self._given[name] = f"{stable}#{number - 1:02}" if is_go else numbered(stable, number)
         return self._given[name]
 
 
