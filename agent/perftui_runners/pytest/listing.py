@@ -17,6 +17,7 @@ from ..common.stand_ins import write_stand_ins
 from ..python.import_check import verify_imports
 from ..python.import_effects import noting_writes
 from ..python.skips import follows_project_failure, is_project_module
+from .case_order import save_cases
 from .session import make_temporary_root, run_pytest
 
 
@@ -87,6 +88,7 @@ class _Lister:
             if isinstance(item, pytest.Function) and _should_pass(item):
                 self.names.append(item.nodeid)
                 self.missing |= _missing_packages(item)
+        save_cases(self._site, session.items)
         return True
 
 

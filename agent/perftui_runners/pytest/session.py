@@ -13,6 +13,7 @@ import pytest
 
 from ..common.context import Site, venv_variables
 from ..common.stable_names import StableNames
+from .case_order import CaseOrder
 from .codspeed import CodspeedSettings
 
 # Without the plugin `warnings`, no warning is an error, and none is stored at each repetition.
@@ -51,9 +52,8 @@ def run_pytest(site: Site, plugin: object, args: list[str], paths: list[str]) ->
     options = ["-q", "--tb=short", "--color=no", *args, "--rootdir=."]
     options += [word for name in _BLOCKED_PLUGINS for word in ("-p", f"no:{name}")]
     options += [f"--override-ini={setting}" for setting in _OVERRIDES]
-    return int(
-        pytest.main([*options, *paths], plugins=[_OptionFilter(), _StableIds(), CodspeedSettings(), plugin])
-    )
+    plugins = [_OptionFilter(), _StableIds(), CaseOrder(site), CodspeedSettings(), plugin]
+    return int(pytest.main([*options, *paths], plugins=plugins))
 
 
 def make_temporary_root() -> str:

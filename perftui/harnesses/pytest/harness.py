@@ -86,9 +86,10 @@ class PytestHarness(PythonHarness[PytestSettings]):
 
     def list_benchmarks(self, site: Site) -> list[Step]:
         options = self.settings.model_dump(include={"tests", "args"})
-        return [
-            self._call_in_venv("list", site, "pytest.listing.list_tests", listing=site.listing, **options)
-        ]
+        step = self._call_in_venv("list", site, "pytest.listing.list_tests", listing=site.listing, **options)
+        # With one seed, cases that are taken from a set get the same positions at every version.
+        seeded = 'export PYTHONHASHSEED="${PYTHONHASHSEED:-0}"; exec "$@"'
+        return [replace(step, argv=("/bin/sh", "-c", seeded, "sh", *step.argv))]
 
     def measure(self, site: Site, benchmark: str) -> Step:
         options = self._measuring(site) | {"test": benchmark}
