@@ -36,6 +36,8 @@ def detect_tests(project: Survey) -> Detection | None:
         where = places[0] + (f" and {len(places) - 1} more places" if places[1:] else "")
         return Detection(f"pytest benchmarks in {where}", {"tests": places if places[1:] else places[0]})
     folder = next((name for name in ("tests", "test") if any(p.startswith(f"{name}/") for p in tests)), None)
+    if not (folder or settings):
+        folder = next((found[0] for found in map(_BENCH_FOLDER.match, tests) if found), None)
     if folder:
         return Detection(f"pytest tests in {folder}", {"tests": folder}, are_tests=True)
     return Detection("pytest tests", are_tests=True) if tests and settings else None

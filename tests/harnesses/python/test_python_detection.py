@@ -22,6 +22,7 @@ SUITE = {"benchmarks/__init__.py": "", "setup.py": ""}
         ({"speed/test_a.py": "@pytest.mark.benchmark\n" + PLAIN}, "speed", False),
         ({"bench/a.py": TIMED, "bench/b.py": TIMED}, ["bench/a.py", "bench/b.py"], False),
         ({"bench/test_a.py": PLAIN, "pyproject.toml": "pytest-codspeed"}, "bench", False),
+        ({"bench/test_a.py": PLAIN}, "bench", True),
         ({"tests/test_a.py": "def test_benchmark(my_benchmark): pass"}, "tests", True),
         ({"shop/test_a.py": PLAIN, "examples/test_b.py": TIMED, "setup.py": ""}, None, True),
     ],
