@@ -69,7 +69,8 @@ def test_collect_measures_a_new_tag_beside_the_last_one_of_the_main_line(project
     assert (names(uncollected.missing), names(uncollected.versions)) == ("v2 v2.1 v3", "v1 v1.2 v2 v2.1 v3")
 
 
-def test_only_tags_on_parallel_branches_have_a_fork(project, tags):
+def test_only_tags_on_different_branches_have_a_fork(project, tags):
     lineage, versions = Lineage(str(project.path)), {name: Version(id) for name, id in tags.items()}
     assert lineage.fork(versions["v1.2"], versions["v2.1"]).id == tags["v1"]
-    assert lineage.fork(versions["v1.2"], versions["v3"]) is None
+    assert lineage.fork(versions["v1.2"], versions["v3"]).id == tags["v1"]
+    assert lineage.fork(versions["v2"], versions["v3"]) is None
