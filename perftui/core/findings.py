@@ -11,6 +11,7 @@ from perftui.core.state.run import RunState
 from perftui.core.trials.significance import is_worse
 from perftui.model import events as ev
 from perftui.model.findings import ChangeKind, Comparison, Status, Suspect, Trial, TrialResult
+from perftui.model.manifest import Mode
 from perftui.model.version import Version
 from perftui.stats.scale import centred, ratios_of
 
@@ -95,6 +96,7 @@ def find_findings(state: RunState) -> list[Finding]:
         if has_changed(tried.trial, tried.result) or last_of_suspect[tried.trial.suspect.key] is tried
     ]
     found = _findings_of_all(state, roots, parts)
+    found += _changes_from_start(state, roots, parts, found)
     found += [_untried(state, suspect) for suspect in evidence.suspects if suspect.key not in last_of_suspect]
     return sorted(
         (_with_gate_pairs(state, each) for each in found if not _is_explained_by_member(state, each, found)),
@@ -105,6 +107,33 @@ def find_findings(state: RunState) -> list[Finding]:
             -abs(each.comparison.estimate.change),
         ),
     )
+
+
+def _changes_from_start(
+    state: RunState,
+    roots: Sequence[TrialState],
+    parts: Mapping[int, Sequence[TrialState]],
+    found: Sequence[Finding],
+) -> list[Finding]:
+    """Return the changes that were tried again from a fork, but that a gate or a bisection must not hide.
+
+    Both ask about their oldest version, even if it is faster only because of a fix on its own branch.
+    """
+    first, last = state.work.timeline[:1], state.work.timeline[-1:]
+    confirmed = [each for each in found if each.status is Status.CONFIRMED]
+    kept: list[Finding] = []
+    for tried in roots:
+        suspect, children = tried.trial.suspect, parts.get(tried.trial.id, ())
+        if suspect.older in first and any(each.trial.is_from_fork for each in children):
+            others = [each for each in (*confirmed, *kept) if each.suspect.series == suspect.series]
+            if state.manifest.is_gate:
+                is_kept = suspect.newer in last and not any(each.is_regression for each in others)
+            else:
+                # Another change may be the merge that has brought the fix.
+                is_kept = state.manifest.mode is Mode.BISECT and not others
+            if is_kept:
+                kept.append(finding_of_trial(state, tried.trial, tried.result))
+    return kept
 
 
 def _with_gate_pairs(state: RunState, finding: Finding) -> Finding:

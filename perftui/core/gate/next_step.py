@@ -72,12 +72,19 @@ class GateChecker:
             trials[snapshot.suspect.series].append(snapshot)
         manifest = request.manifest
         stopped = {each.series for each in untried if _holds_back(each, each.seen, request)}
+        replaced = {each.trial.parent for each in request.evidence.trials if each.trial.is_from_fork}
         step = GateStep([], [])
         for inputs, checked in self._check_all(request):
             wanted = 0
             for series in checked:
                 check, its_trials = series.check, trials[series.check.series]
-                if check.series in stopped or any(_stops_pairs(each, check, request) for each in its_trials):
+                # A trial that was repeated from a fork counts only if it has the gate's own two versions.
+                counted = (
+                    each
+                    for each in its_trials
+                    if each.trial.id not in replaced or each.suspect.key[1:] == (check.older, check.newer)
+                )
+                if check.series in stopped or any(_stops_pairs(each, check, request) for each in counted):
                     continue
                 criteria = criteria_of(manifest, check.series)
                 suspect = _new_suspect(check, its_trials, request) if manifest.confirm_rounds else None
@@ -137,7 +144,8 @@ def _stops_pairs(snapshot: TrialSnapshot, check: GateCheck, request: AnalysisReq
     if snapshot.result is None:
         return True
     suspect, status = snapshot.suspect, snapshot.result.status
-    if status is Status.DISMISSED or snapshot.may_retry or snapshot.trial.parent:
+    is_part = snapshot.trial.parent and not snapshot.trial.is_from_fork
+    if status is Status.DISMISSED or snapshot.may_retry or is_part:
         return False
     # A change that is undecided at one commit may still be confirmed between the gate's two versions.
     if status is Status.SUSPECTED and (suspect.older, suspect.newer) != (check.older, check.newer):

@@ -220,6 +220,28 @@ def test_a_change_after_a_merged_tag_is_reported_once_at_its_commit(project, per
     assert perftui.report()["benchmarks"][0]["values"] == pytest.approx([0.004, 0.002, merged / 1000])
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["bisect 1.x main", "bisect 1.x main --fail-on-regression", "run --range 1.x..main --fail-on-regression"],
+)
+@pytest.mark.parametrize("is_fix_lost", [True, False])
+def test_a_gate_or_a_bisection_from_a_merged_branch_sees_if_its_fix_was_lost(
+    project, perftui, command, is_fix_lost
+):
+    project.history(1, ["a"])
+    patch = commit_to(project, "1.x", 2, commit_to(project, "main", 4))
+    commit_to(project, "main", 4, note="")
+    project.git("merge", "-q", "--no-edit", *["-s", "ours"] * is_fix_lost, "1.x")
+    project.commit()
+    project.configure(measure={"confirm": True}, fleet={"local": 1})
+
+    perftui(*command.split(), expect=int(is_fix_lost and "--fail-on-regression" in command))
+
+    found = [each for each in perftui.report()["changes"] if each["status"] == "confirmed"]
+    slower = [(each["previous"], each["kind"]) for each in found if each["direction"] == "regression"]
+    assert slower == [(patch, "step")] * is_fix_lost
+
+
 @pytest.mark.parametrize("commands", [("collect", "run"), ("collect", "collect"), ("run", "collect")])
 def test_a_slow_merged_tag_is_no_step_among_the_commits_of_main(project, perftui, commands):
     (root,) = project.history(1, ["a"])
