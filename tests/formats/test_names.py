@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from perftui_runners.common.names import asv_names, split_params, with_params
 from perftui_runners.common.stable_names import stable_name
+from tests.formats.saved import read
 
 WORDS = st.text("ab1%2C,=[]/ \né", max_size=6)
 
@@ -67,3 +68,8 @@ def test_splitting_undoes_joining(name, params):
 )
 def test_a_stable_name_has_no_address_and_no_order_of_a_set(name, stable):
     assert stable_name(name) == stable
+
+
+def test_go_names_that_become_equal_are_numbered_as_go_does():
+    text = "BenchmarkA/0x16a3639f0090-2 10 5 ns/op\nBenchmarkA/0x16a3639f0098-2 10 7 ns/op\n"
+    assert [entry.series.benchmark for entry in read(text)] == ["BenchmarkA/0x", "BenchmarkA/0x#01"]

@@ -58,7 +58,7 @@ def compile_with_hooks(site: Site, argv: list[str], package: str, folder: Path, 
 
 
 def with_hooks(source: str) -> dict[str, str] | None:
-    """Return the sources of benchmark.go with the hooks and of their files, or None if they don't fit."""
+    """Return the text of each file to put into the package, by name, or None if the hooks don't fit."""
     now, since = re.search(_NOW, source), re.search(_SINCE, source)
     for pattern, replacement in _EDITS.items():
         source, count = re.subn(pattern, replacement, source)

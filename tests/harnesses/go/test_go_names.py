@@ -1,15 +1,11 @@
 """Go benchmarks with addresses in their names, with the real toolchain."""
 
-import os
-import subprocess
-
 import pytest
 
 from perftui.formats.traces import parse_traces
 from perftui.harnesses.base import Tracing
-from tests.formats.saved import read
 from tests.support.programs import require
-from tests.support.toolchains.compiled import TOOLCHAINS, CompiledVersion, harness_of
+from tests.support.toolchains.compiled import CompiledVersion, harness_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -29,7 +25,7 @@ func BenchmarkA(b *testing.B) {
 """
 
 
-def test_a_name_has_no_address_when_it_is_listed_measured_imported_traced_or_profiled(tmp_path):
+def test_a_name_has_no_address_when_it_is_listed_measured_traced_or_profiled(tmp_path):
     require("go")
     files = {"go.mod": "module shop\ngo 1.18\n", "shop_test.go": TESTS}
     version = CompiledVersion(tmp_path / "v", harness_of("go", args="-benchtime 100x -count 1"), files)
@@ -39,11 +35,6 @@ def test_a_name_has_no_address_when_it_is_listed_measured_imported_traced_or_pro
     assert (first, second, function) == ("BenchmarkA/{0x}", "BenchmarkA/{0x}#01", "BenchmarkA/0x")
     assert constants == "BenchmarkA/{0xdeadbeef_0x400000_0xff0000000000_0x}"
     assert [version.measure(name)[name, "rows/op"].values for name in (first, second)] == [(1,), (2,)]
-
-    env = {**os.environ, **TOOLCHAINS}
-    argv = ["go", "test", "-bench=/{0x.{10,12}}", "-benchtime=1x"]
-    saved = subprocess.check_output(argv, cwd=version.checkout, env=env, text=True)
-    assert {entry.series.benchmark for entry in read(saved)} == {first, second}
 
     (version.home / "output").unlink()
     (version.home / "names").write_text(function)
