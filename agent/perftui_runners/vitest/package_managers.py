@@ -76,7 +76,8 @@ def install_command(site: Site, folder: Path, manager: Manager) -> list[str]:
     """Return the command that installs a folder's dependencies, and fails if its lock file is out of date."""
     is_locked = manager.lock is not None
     if manager.name == "npm":
-        flags = ["ci", "--prefer-offline"] if is_locked else ["install", "--package-lock"]
+        # With --prefer-offline, a cached list of releases would hide one that a newer lock file names.
+        flags = ["ci"] if is_locked else ["install", "--package-lock"]
         flags += _NPM_FLAGS
     elif manager.name == "pnpm":
         flags = ["install", "--frozen-lockfile" if is_locked else "--no-frozen-lockfile", "--prod=false"]
