@@ -1,7 +1,6 @@
 """Keeping hosts up between the runs of a command that starts several, and releasing them when it ends."""
 
 import asyncio
-import contextlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -41,15 +40,6 @@ class _KeptHost(NamedTuple):
             return self.machine.instance == other.machine.instance
         return self.machine.address == other.machine.address
 
-    async def release(self) -> None:
-        """Release the host, at the address that its inventory gives now if it is still listed there."""
-        machine = self.machine
-        with contextlib.suppress(InstanceError):  # As in a run, the last known address then holds.
-            for each in await self.provider.machines() if self.listed_by else ():
-                if each.instance == machine.instance:
-                    machine = machine._replace(address=each.address)
-        await self.provider.release(machine)
-
 
 class KeptHosts:
     """The hosts that a command's runs have left running, and that it must release in the end."""
@@ -78,14 +68,26 @@ class KeptHosts:
                 self._kept = others
 
     def release(self) -> list[str]:
-        """Run `fleet.release` for each kept host, and return a warning for each failure.
+        """Run `fleet.release` for each kept host at its current address, and return the warnings.
 
         This call is blocking.
         """
         kept, self._kept, warnings = self._kept, [], []
-        for host in kept:
+        inventories = {host.listed_by: host.provider for host in kept if host.listed_by}
+        addresses = {inventory: _listed_addresses(provider) for inventory, provider in inventories.items()}
+        for provider, machine, listed_by in kept:
+            listed = addresses[listed_by] if listed_by else {}
+            current = machine._replace(address=listed.get(machine.instance, machine.address))
             try:
-                asyncio.run(host.release())
+                asyncio.run(provider.release(current))
             except InstanceError as error:
-                warnings.append(not_released_warning(host.machine.instance, error))
+                warnings.append(not_released_warning(machine.instance, error))
         return warnings
+
+
+def _listed_addresses(inventory: Provider) -> dict[str, str]:
+    """Return the address of each host that an inventory lists now, or {} if its command fails."""
+    try:
+        return {machine.instance: machine.address for machine in asyncio.run(inventory.machines())}
+    except InstanceError:
+        return {}  # As in a run, the last known addresses then hold.
