@@ -74,6 +74,7 @@ async def test_enter_plots_the_pairs_and_m_measures_more(staged, project):
         await viewer.press("m")
         await viewer.sees("Measuring Sort.keys again")
         await viewer.sees("UNDECIDED so far")
+        assert "PASSED" not in viewer.text
         viewer.session.run.run()
         await viewer.sees(r"PASSED(?s:.*)\), (?!5 )\d+ pairs")
 

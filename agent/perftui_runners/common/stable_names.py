@@ -24,11 +24,12 @@ def stable_name(name: str) -> str:
     """Return a name without memory addresses, and with the items of Python's sets in order."""
     name = _ADDRESS.sub(lambda found: found["kept"] or found["prefix"] or "", name)
     if "0x" in name and _GO_NAME.fullmatch(name):
-        name = _GO_POINTER.sub(_constant_in, name)
+        name = _GO_POINTER.sub(_digits_to_keep, name)
     return _with_sorted_sets(name) if "{" in name and len(name) <= _MOST_TO_SORT else name
 
 
-def _constant_in(digits: re.Match[str]) -> str:
+def _digits_to_keep(digits: re.Match[str]) -> str:
+    """Return the digits if they look like a constant, and "" if they look like an address."""
     return digits[0] if len(set(digits[0])) <= _MOST_DIGITS_OF_MASK else ""
 
 
